@@ -5,11 +5,13 @@ from functools import cache
 from pathlib import Path
 
 from calibration.geometry import Image
+from edge_ocr.inference.charsets import LATIN_CHARACTERS
 from edge_ocr.simulation.dice import Dice
 from edge_ocr.simulation.typeface import Typeface
 from edge_ocr.simulation.vocabulary import PLATE_WORDS
 
 ATLASES = Path(__file__).with_name("atlases")
+_LATIN = frozenset(LATIN_CHARACTERS)
 
 WheelPhotos = dict[int, list[Image]]
 """Photos of one counter's wheels by position in tenths: 35 is halfway from 3 to 4."""
@@ -23,13 +25,16 @@ class Assets:
     words: list[str]
     backgrounds: list[Image] = field(default_factory=list)
     wheel_photos: list[WheelPhotos] = field(default_factory=list)
+    sign_faces: list[Typeface] = field(default_factory=list)
+    """For signs and logos. Unlike `latin`, some lack digits or small letters."""
 
     def typeface_for(self, text: str, dice: Dice, preferred: Typeface | None = None) -> Typeface:
         """A typeface that has every character of `text`."""
         face = preferred or dice.choice(self.latin)
         if face.can_set(text):
             return face
-        return dice.choice([face for face in self.latin + self.chinese if face.can_set(text)])
+        faces = self.latin + self.chinese if set(text) <= _LATIN else self.chinese
+        return dice.choice([face for face in faces if face.can_set(text)])
 
 
 @cache

@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -24,7 +25,7 @@ class Typeface:
     glyphs: dict[str, Image]
 
     def can_set(self, text: str) -> bool:
-        return all(character in self.glyphs for character in text)
+        return all(map(self.glyphs.__contains__, text))
 
     def width(self, text: str, tracking: int = 0) -> int:
         return sum(self.glyphs[character].shape[1] + tracking for character in text)
@@ -42,9 +43,9 @@ class Typeface:
     def with_glyphs_of(self, other: "Typeface") -> "Typeface":
         return Typeface(self.glyphs | other.glyphs)
 
-    def save(self, path: Path) -> None:
+    def save(self, file: Path | BinaryIO) -> None:
         np.savez_compressed(
-            path,
+            file,
             characters=[ord(character) for character in self.glyphs],
             widths=[glyph.shape[1] for glyph in self.glyphs.values()],
             # Sixteen grey levels look the same and halve the file.
@@ -52,10 +53,10 @@ class Typeface:
         )
 
     @classmethod
-    def load(cls, path: Path) -> "Typeface":
-        with np.load(path) as atlas:
+    def load(cls, file: Path | BinaryIO) -> "Typeface":
+        with np.load(file) as atlas:
             strips = np.split(atlas["ink"], np.cumsum(atlas["widths"])[:-1], axis=1)
-            characters = map(chr, atlas["characters"])
+            characters = map(chr, atlas["characters"].tolist())
             return cls({c: strip.copy() for c, strip in zip(characters, strips, strict=True)})
 
     @classmethod
