@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from pathlib import Path
 
 from edge_ocr.errors import ModelError
@@ -11,6 +12,9 @@ SHIPPED = Path(__file__).parent.parent / "models"
 BUILTIN = "builtin"
 PLATE_READER = "ppocr-v6-small"
 """The pack that reads plate text once it is installed."""
+UPDATES = "updates"
+"""Among the installed packs, the folder of those that `models install` has put in force."""
+UPDATE_NAME = re.compile(r"update-(\d+)-.*")
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +32,16 @@ def install_folder(name: str) -> Path:
     return data_home() / "packs" / name
 
 
+def update_folders() -> dict[int, Path]:
+    """By number, oldest first. Being there is what puts one in force, so one rename installs or undoes it."""
+    try:
+        names = [path.name for path in install_folder(UPDATES).iterdir()]
+    except OSError:
+        return {}
+    matches = filter(None, map(UPDATE_NAME.fullmatch, names))
+    return dict(sorted((int(match[1]), install_folder(UPDATES) / match[0]) for match in matches))
+
+
 def _pack_folders() -> dict[str, Path]:
     """By name. Nothing installed can stand in for what ships."""
     manifests = [*SHIPPED.glob(f"*/{MANIFEST}")]
@@ -35,6 +49,7 @@ def _pack_folders() -> dict[str, Path]:
         manifests += install_folder("").glob(f"*/{MANIFEST}")
     except OSError as error:
         log.warning("cannot look for installed packs: %s", error)
+    manifests += [folder / MANIFEST for folder in update_folders().values()]
     return dict(sorted({path.parent.name: path.parent for path in reversed(manifests)}.items()))
 
 
@@ -63,13 +78,18 @@ def find_pack(name_or_folder: str | os.PathLike[str]) -> Pack:
     return Pack.load(Path(name_or_folder))
 
 
+def _installed_layers() -> list[Pack]:
+    folders = [_pack_folders().get(PLATE_READER), *update_folders().values()]
+    packs = [pack for folder in folders if folder and (pack := _unless_damaged(folder))]
+    # An update of every built-in role must not push out the better plate reader.
+    return sorted(packs, key=lambda pack: "line_finder" in pack.roles)
+
+
 def packs_by_role(choice: str | os.PathLike[str] | None) -> dict[str, Pack]:
-    """The built-in pack, then the installed plate reader, then the choice: each replaces the roles it has."""
+    """The built-in pack, the updates, the plate reader, then the choice: each replaces the roles it has."""
     layers = [find_pack(BUILTIN)]
     if choice != BUILTIN:
-        folder = _pack_folders().get(PLATE_READER)
-        if folder and (installed := _unless_damaged(folder)):
-            layers.append(installed)
+        layers += _installed_layers()
         if choice:
             layers.append(find_pack(choice))
     packs: dict[str, Pack] = {}

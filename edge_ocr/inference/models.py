@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from edge_ocr.inference.backends import Graph
 from edge_ocr.inference.backends.gpu import find_gpu
 from edge_ocr.inference.backends.ladder import Ladder
 from edge_ocr.inference.backends.rungs import rungs_of
-from edge_ocr.inference.catalog import BUILTIN, find_pack, packs_by_role
+from edge_ocr.inference.catalog import BUILTIN, find_pack, packs_by_role, update_folders
 from edge_ocr.inference.detector import Detector, Layout
 from edge_ocr.inference.findings import DECODERS
 from edge_ocr.inference.line_finder import LineFinder
@@ -25,10 +26,18 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
+def _updates_stamp() -> object:
+    """An update that is undone gives its name to the next, so names alone would not tell them apart."""
+    with suppress(OSError):
+        return [(folder.name, folder.stat().st_ctime_ns) for folder in update_folders().values()]
+    return None
+
+
 class Models:
     """Loads each role once, when it is first needed. A role that cannot load falls to the built-in pack."""
 
     def __init__(self, choice: str | os.PathLike[str] | None = None, threads: int | None = None) -> None:
+        self.choice, self._updates = choice, _updates_stamp()
         self.packs = packs_by_role(choice)
         self._threads = threads
         self._loaded: dict[str, Any] = {}
@@ -36,6 +45,11 @@ class Models:
         self._lock = threading.Lock()
         self._gpu, fault = find_gpu()
         self._gpu_fault = {"tensorrt": fault} if fault else {}
+
+    def have_updates_changed(self) -> bool:
+        """Whether one was installed or undone since this was last asked."""
+        before, self._updates = self._updates, _updates_stamp()
+        return self.choice != BUILTIN and before != self._updates
 
     def _ladder(self, name: str, pack: Pack, passed_over: dict[str, str]) -> Ladder:
         if (decoder := pack.roles[name].decoder) not in DECODERS:

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.geometry import Image, Quad, box_quad
 from calibration.quality import Quality
 from edge_ocr.capture.frames import Frame
-from edge_ocr.inference.register_reader import Candidates
+from edge_ocr.inference.register_reader import Candidates, RegisterReader
 from edge_ocr.registers import cut_window
 from edge_ocr.service.eyes import Eyes
 
@@ -35,6 +35,12 @@ def _mean(crops: Sequence[Image]) -> Image:
     return cv2.convertScaleAbs(total, alpha=1 / len(crops))
 
 
+def settled(reader: RegisterReader, crop: Image, first_look: Candidates) -> Candidates:
+    if _WORTH_MORE_LOOKS[0] < first_look.confidence < _WORTH_MORE_LOOKS[1]:
+        return reader.read(crop, [box_quad(0, 0, *crop.shape[1::-1])])[0]
+    return first_look
+
+
 def look_at(
     eyes: Eyes,
     burst: Sequence[Frame],
@@ -56,8 +62,7 @@ def look_at(
     read = iter(eyes.models.registers.read_windows([crop for stack in stacks.values() for crop in stack]))
     for name, stack in stacks.items():
         fused, *singles = (next(read) for _ in stack)
-        if _WORTH_MORE_LOOKS[0] < fused.confidence < _WORTH_MORE_LOOKS[1]:
-            (fused,) = eyes.models.registers.read(stack[0], [box_quad(0, 0, *stack[0].shape[1::-1])])
+        fused = settled(eyes.models.registers, stack[0], fused)
         screen = None
         if name in with_screens:
             # The same legend at both ends of the burst shows that the screen was not changing.

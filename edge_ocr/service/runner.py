@@ -21,9 +21,10 @@ from typing import Any, TypeVar
 from calibration.geometry import Image, Quad
 from edge_ocr.capture.frames import Frame, Frames, turned
 from edge_ocr.clock import Clock, Timeline
-from edge_ocr.errors import EdgeOcrError, ProfileError, SourceError
+from edge_ocr.errors import EdgeOcrError, ModelError, ProfileError, SourceError
 from edge_ocr.profile.schema import Profile
 from edge_ocr.profile.site import Site
+from edge_ocr.reader import Reader
 from edge_ocr.service.broadcasts import Broadcasts, ToldClock
 from edge_ocr.service.eyes import Eyes
 from edge_ocr.service.faults import Faults
@@ -198,6 +199,7 @@ class Runner:
             for task, work in (
                 ("replacing the database", self._replace_damaged_database),
                 ("loading the profile", self._reload_if_changed),
+                ("loading the models", self._take_up_updates),
                 ("keeping time", self._keep_time),
                 ("pruning", self._keep_up),
             ):
@@ -240,6 +242,22 @@ class Runner:
             self.loop.ledger.note(
                 self.timeline.now(), "profile_changed", f"now at version {self.loop.version}"
             )
+
+    def _take_up_updates(self) -> None:
+        """A round that is under way is begun again, so that no reading names a model that did not read it."""
+        if not self.eyes.models.have_updates_changed():
+            return
+        try:
+            eyes = Eyes(Reader(self.eyes.models.choice))
+            sha256 = eyes.models.registers.graph.sha256
+        except ModelError as error:
+            log.error("going on with the models that are loaded: %s", error)
+            return
+        self.eyes = eyes
+        self._take_up(self._calibration)
+        packs = {role: pack.name for role, pack in eyes.models.packs.items()}
+        message = ", ".join(f"{role}: {name}" for role, name in packs.items())
+        self.loop.ledger.note(self.timeline.now(), "models_changed", message, packs=packs, sha256=sha256)
 
     def _keep_time(self) -> None:
         self._broadcasts.follow(self.profile.site.trust_time_broadcast)

@@ -169,6 +169,18 @@ def confirmed_ids(store: Store, meter: str, since: datetime, until: datetime) ->
     return _ids(store, sql, since, until, meter)
 
 
+def confirmed_readings(store: Store) -> list[tuple[Reading, str]]:
+    """Those that stand, in the order of capture, each with its value as the person typed it."""
+    typed = {
+        store.capture_id(event.details["reading"]): event.details.get("typed")
+        for event in store.select(Event, "kind = 'corrected' ORDER BY id")
+    }
+    confirmed = "SELECT id FROM readings INDEXED BY confirmed_readings WHERE confirmed"
+    condition = f"id IN ({confirmed}) AND value IS NOT NULL AND {_SUCCESSORS[Reading]} IS NULL"
+    rows = store.select(Reading, f"{condition} ORDER BY steady_s, id")
+    return [(row, typed.get(store.capture_id(row.id)) or f"{row.value:f}") for row in rows]
+
+
 def versions(store: Store, reading_id: int) -> list[int]:
     """The camera's own row, and each that has superseded it in turn."""
     ids = [store.capture_id(reading_id)]

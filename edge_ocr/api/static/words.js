@@ -112,6 +112,7 @@ const CODES = {
     meter_back: ["Meter back", "原表已恢复"],
     meter_swap: ["Another meter", "检测到换表"],
     missed_slots: ["Readings missed", "漏抄"],
+    models_changed: ["Models changed", "模型已更新"],
     profile_changed: ["Profile changed", "配置已更新"],
     profile_refused: ["Profile refused", "配置有误"],
     redated: ["Readings dated again", "读数时间已修正"],
