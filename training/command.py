@@ -1,5 +1,6 @@
 """`edge-ocr train`."""
 
+import sys
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -17,13 +18,17 @@ class Device(str, Enum):
 
 
 def train(
-    recipe_name: Annotated[str, typer.Argument(metavar="RECIPE", help="detector, register or text.")],
+    recipe_names: Annotated[
+        list[str],
+        typer.Argument(metavar="RECIPE...", help="detector, register, text, or a published recognizer."),
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run's folder. [default: runs/RECIPE]")
     ] = None,
     steps: Annotated[
         int | None, typer.Option(min=0, help="Where the run ends. [default: the recipe's]")
     ] = None,
+    minutes: Annotated[float | None, typer.Option(min=0.01, help="End the run by the clock.")] = None,
     start_from: Annotated[
         Path | None, typer.Option("--from", metavar="FILE", help="Weights to go on from.")
     ] = None,
@@ -39,9 +44,13 @@ def train(
     workers: Annotated[
         int, typer.Option(min=0, help="Processes that render, beside the one that trains.")
     ] = 0,
+    batch_scale: Annotated[int, typer.Option(min=1, help="Make batches this many times as large.")] = 1,
+    reuse: Annotated[
+        int, typer.Option(min=1, help="Use a batch up to this many times, varied, while rendering lags.")
+    ] = 1,
     threads: Annotated[int | None, typer.Option(min=1, help="CPU threads for the network.")] = None,
 ) -> None:
-    """Train a model on rendered pictures. Run the same command again to resume."""
+    """Train models on rendered pictures. Run the same command again to resume."""
     with needs_extra("train"):
         import torch
 
@@ -49,26 +58,30 @@ def train(
         from training.material import training_assets
         from training.packing import write_role
         from training.progress import progress_report
-        from training.recipes import RECIPES
+        from training.recipes import recipes_named
+        from training.weights import load_weights, save_weights
 
-    if recipe_name not in RECIPES:
-        raise EdgeOcrError(f"there is no recipe {recipe_name!r}; choose from {', '.join(RECIPES)}")
+    recipes = [recipe.enlarged(batch_scale) for recipe in recipes_named(recipe_names)]
+    if pack and len(recipes) > 1:
+        raise EdgeOcrError("--pack takes one recipe, since these would all fill the same role")
     if device is Device.cuda and not torch.cuda.is_available():
         raise EdgeOcrError("torch sees no CUDA device")
     if threads:
         torch.set_num_threads(threads)
-    recipe, out = RECIPES[recipe_name], out or Path("runs") / recipe_name
-    use_cuda = device is not Device.cpu and torch.cuda.is_available()
-    steps = recipe.steps if steps is None else steps
-    run = trainer.Run(
-        out / "checkpoint.pt", steps, seed, "cuda" if use_cuda else "cpu", workers, start_from, rate
-    )
-    with progress_report(recipe_name, steps, shown=trainer.is_first_rank()) as report:
-        trained = trainer.train(recipe, training_assets(assets), run, report)
+    out = out or Path("runs") / "+".join(recipe_names)
+    kind = "cuda" if device is not Device.cpu and torch.cuda.is_available() else "cpu"
+    if steps is None:
+        steps = sys.maxsize if minutes else recipes[0].steps
+    run = trainer.Run(out / "checkpoint.pt", steps, seed, kind, workers, start_from, rate, minutes, reuse)
+    with progress_report([recipe.name for recipe in recipes], shown=trainer.is_first_rank()) as report:
+        results = trainer.train(recipes, training_assets(assets), run, report)
     if not trainer.is_first_rank():
         return
-    if trained.steps < steps:
-        raise EdgeOcrError(f"stopped at step {trained.steps} of {steps}; the same command resumes from there")
-    trainer.save_weights(trained, out / f"{recipe_name}.pt")
-    written = write_role(recipe, trained, pack or out / "pack")
-    print(f"Weights: {out / f'{recipe_name}.pt'}\nTry them: edge-ocr read --models {written.folder} IMAGE")
+    if not results[0].finished:
+        raise EdgeOcrError(f"stopped at step {results[0].steps}; the same command resumes from there")
+    for recipe, trained in zip(recipes, results, strict=True):
+        weights = out / f"{recipe.name}.pt"
+        save_weights(trained, weights)
+        folder = pack or out / ("pack" if len(recipes) == 1 else recipe.name)
+        written = write_role(recipe, load_weights(recipe, weights), folder)
+        print(f"Weights: {weights}\nTry them: edge-ocr read --models {written.folder} IMAGE")

@@ -12,7 +12,7 @@ from edge_ocr.inference.pack import MANIFEST, Pack, Role
 from export.graphs import OPSET
 from export.packs import add_fp32_roles
 from training.recipes.base import Recipe
-from training.trainer import Trained
+from training.weights import Trained
 
 
 class _Deployed(nn.Module):

@@ -1,27 +1,31 @@
 """The one training loop: seeded, resumable, and the same on a CPU, a GPU or under torchrun."""
 
+import math
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import torch
-from torch import distributed, nn
-from torch.utils.data import DataLoader, Dataset
+from torch import distributed
 
 from edge_ocr.errors import EdgeOcrError
 from edge_ocr.simulation.assets import Assets
-from edge_ocr.simulation.dice import Dice
-from training.optimizer import Optimizer, rate_share
-from training.recipes.base import Batch, Recipe
+from training.feed import Batches, feed
+from training.learner import Learner, RecordingLearner
+from training.optimizer import rate_share
+from training.recipes.base import Recipe
+from training.weights import Trained, load_weights, reading_state, write_state
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+
+Report = Callable[[int, float, Sequence[float]], None]
+"""Gets each finished step, the share of the run that is done, and each recipe's loss."""
 
 
 @dataclass(frozen=True)
@@ -32,27 +36,16 @@ class Run:
     device: str = "cpu"
     workers: int = 0
     start_from: Path | None = None
-    """Weights to begin with, when there is no checkpoint yet."""
+    """Weights to begin with when there is no checkpoint yet: a file, or a folder with RECIPE.pt."""
     rate: float | None = None
-    """In place of the recipe's learning rate."""
+    """In place of the recipes' learning rates."""
+    minutes: float | None = None
+    """Ends the run, cool-down included, if `steps` does not come first."""
+    most_uses: int = 1
+    """How often a batch may be used while the renderers lag. Above 1, a run cannot be repeated exactly."""
 
-
-@dataclass(frozen=True)
-class Trained:
-    network: nn.Module
-    steps: int
-    samples: int
-    """Over the weights' whole life, earlier runs included."""
-
-
-class _Batches(Dataset[Batch]):
-    """A batch depends only on seed, step and rank, so a resumed run sees what an unbroken one would."""
-
-    def __init__(self, recipe: Recipe, assets: Assets, stream: str, head_start: int) -> None:
-        self.recipe, self.assets, self.stream, self.head_start = recipe, assets, stream, head_start
-
-    def __getitem__(self, index: int) -> Batch:
-        return self.recipe.batch(Dice(f"{self.stream}/{index}"), self.assets, self.head_start + index)
+    def progress(self, step: int, seconds: float) -> float:
+        return max(step / self.steps if self.steps else 1, seconds / (60 * (self.minutes or math.inf)))
 
 
 def is_first_rank() -> bool:
@@ -90,71 +83,68 @@ def _stop_requests() -> Iterator[threading.Event]:
             signal.signal(kind, handler)
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+def _resume(learners: Sequence[Learner], run: Run) -> tuple[int, float]:
+    """The steps and seconds that the run already has behind it."""
+    if run.checkpoint.exists():
+        with reading_state(run.checkpoint) as state:
+            for learner in learners:
+                own = state["recipes"][learner.recipe.name]
+                learner.network.load_state_dict(own["network"])
+                learner.optimizer.load_state_dict(own["optimizer"])
+                learner.samples = own["samples"]
+            return state["step"], state["seconds"]
+    if source := run.start_from:
+        for learner in learners:
+            file = source / f"{learner.recipe.name}.pt" if source.is_dir() else source
+            earlier = load_weights(learner.recipe, file)
+            learner.network.load_state_dict(earlier.network.state_dict())
+            learner.samples = earlier.samples
+    return 0, 0.0
 
 
-def _load(path: Path, network: nn.Module) -> dict[str, Any]:
-    try:
-        state: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
-        network.load_state_dict(state["network"])
-    except Exception as error:  # A damaged or foreign file raises half a dozen unrelated types.
-        raise EdgeOcrError(f"{path} does not hold weights for this recipe: {error}") from error
-    return state
+def _save(learners: Sequence[Learner], step: int, seconds: float, path: Path) -> None:
+    recipes = {
+        learner.recipe.name: {
+            "network": learner.network.state_dict(),
+            "optimizer": learner.optimizer.state_dict(),
+            "samples": learner.samples,
+        }
+        for learner in learners
+    }
+    write_state({"recipes": recipes, "step": step, "seconds": seconds}, path)
 
 
-def load_weights(recipe: Recipe, path: Path) -> Trained:
-    network = recipe.network()
-    state = _load(path, network)
-    return Trained(network.eval(), state["step"], state["samples"])
-
-
-def save_weights(trained: Trained, path: Path, **more: object) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    state = {"network": trained.network.state_dict(), "step": trained.steps, "samples": trained.samples}
-    partial = path.with_suffix(".partial")
-    torch.save(state | more, partial)
-    partial.replace(path)
-
-
-def train(recipe: Recipe, assets: Assets, run: Run, report: Callable[[int, float], None]) -> Trained:
-    """Train up to `run.steps`, or until interrupted. `report` gets each finished step and its loss."""
+def train(recipes: Sequence[Recipe], assets: Assets, run: Run, report: Report) -> list[Trained]:
+    """Train the recipes side by side on the very same batches, to the run's end or until interrupted."""
+    lead = recipes[0]
+    if any(recipe.data != lead.data for recipe in recipes):
+        raise EdgeOcrError("these recipes learn from different pictures, so each needs a run of its own")
     cv2.setNumThreads(1)
     torch.set_flush_denormal(True)  # Tiny CTC gradients otherwise slow a CPU down.
     torch.manual_seed(run.seed)
     with _process_group(run.device) as (device, rank, world), _stop_requests() as stop:
-        network = recipe.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        optimizer = Optimizer(network, run.rate or recipe.rate)
-        step = samples = 0
-        if run.checkpoint.exists():
-            state = _load(run.checkpoint, network)
-            optimizer.load_state_dict(state["optimizer"])
-            step, samples = state["step"], state["samples"]
-        elif run.start_from:
-            samples = _load(run.start_from, network)["samples"]
-        shared = nn.parallel.DistributedDataParallel(network) if world > 1 else network
+        if world > 1 and (run.minutes or run.most_uses > 1):
+            raise EdgeOcrError("several processes must keep in step, so they take no time limit or reuse")
+        kind = RecordingLearner if device.type == "cuda" and world == 1 else Learner
+        learners = [kind(recipe, device, run.rate, world > 1) for recipe in recipes]
+        step, seconds = _resume(learners, run)
+        started, saved_at = time.monotonic() - seconds, seconds
         # Trained weights need no gentle first steps.
-        batches = _Batches(recipe, assets, f"{run.seed}/{rank}", recipe.steps if run.start_from else 0)
-        loader = DataLoader(batches, None, sampler=range(step, run.steps), num_workers=run.workers)
-        saved_at = time.monotonic()
-        for batch in loader:
-            with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
-                loss = recipe.loss(shared, tuple(part.to(device) for part in batch))
-            network.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-            optimizer.step(rate_share(step, run.steps))
-            step, samples = step + 1, samples + len(batch[0]) * world
-            report(step, loss.item())
-            stopping = stop.is_set()
-            due = stopping or step == run.steps or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
-            if due and rank == 0:
-                save_weights(
-                    Trained(network, step, samples), run.checkpoint, optimizer=optimizer.state_dict()
-                )
-                saved_at = time.monotonic()
-            if stopping:
-                break
-        return Trained(network.cpu().eval(), step, samples)
+        batches = Batches(lead, assets, f"{run.seed}/{rank}", lead.steps if run.start_from else 0)
+        with closing(feed(batches, step, device, run.workers, run.most_uses)) as fed:
+            while (progress := run.progress(step, seconds)) < 1 and not stop.is_set():
+                batch = next(fed)
+                for learner in learners:
+                    learner.start_step(batch, rate_share(step, progress))
+                    learner.samples += len(batch[0]) * world
+                losses = [learner.finish_step() for learner in learners]
+                if not math.isfinite(sum(losses)):
+                    raise EdgeOcrError(f"the loss ran away at step {step + 1}; resume with a lower --rate")
+                step, seconds = step + 1, time.monotonic() - started
+                report(step, min(1, run.progress(step, seconds)), losses)
+                if rank == 0 and seconds - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                    _save(learners, step, seconds, run.checkpoint)
+                    saved_at = seconds
+            if rank == 0:
+                _save(learners, step, seconds, run.checkpoint)
+        return [Trained(one.network.cpu().eval(), step, one.samples, progress >= 1) for one in learners]

@@ -1,5 +1,6 @@
 """Layers that the networks share. Dense 3x3 kernels suit both CPUs and tensor cores."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -24,12 +25,35 @@ class Residual(nn.Module):
         return features + refined
 
 
+class BiLstm(nn.Module):
+    """Over (steps, batch, features), which it keeps."""
+
+    def __init__(self, features: int, residual: bool) -> None:
+        super().__init__()
+        self.lstm, self.residual = nn.LSTM(features, features // 2, bidirectional=True), residual
+
+    def forward(self, columns: Tensor) -> Tensor:
+        # Under autocast, cuDNN may pick FP16, in which small gradients vanish.
+        with torch.autocast("cuda", enabled=False):
+            context: Tensor = self.lstm(columns.float())[0]
+        return columns + context if self.residual else context
+
+
+def collapsing(inputs: int, outputs: int, rows: int) -> nn.Sequential:
+    """Turns each column of a map into one vector."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, (rows, 1), bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
+    )
+
+
 def unit_range(pictures: Tensor) -> Tensor:
     """uint8 NHWC to float NCHW around zero. TensorRT wants the cast before anything else."""
     return ((pictures.float() - 128) * (1 / 128)).permute(0, 3, 1, 2)
 
 
-def standardized(pictures: Tensor) -> Tensor:
-    """Remove the colour of the light and even out the contrast, keeping differences of hue."""
-    centred = pictures - pictures.mean((2, 3), keepdim=True)
-    return centred / (centred.abs().mean((1, 2, 3), keepdim=True) + 0.01)
+class Standardizing(nn.Module):
+    """Removes the colour of the light and evens out the contrast, keeping differences of hue."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        centred = pixels - pixels.mean((2, 3), keepdim=True)
+        return centred / (centred.abs().mean((1, 2, 3), keepdim=True) + 0.01)

@@ -1,7 +1,7 @@
 """The detector's targets and loss."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,9 +15,10 @@ from edge_ocr.inference import detector_layout as layout
 from edge_ocr.simulation.assets import Assets
 from edge_ocr.simulation.dice import Dice
 from edge_ocr.simulation.faces import Region
-from edge_ocr.simulation.scenes import random_face, random_scene
+from edge_ocr.simulation.scenes import Scene, random_face, random_scene
 from training.networks.detector import Detector
-from training.recipes.base import Batch, Recipe
+from training.recipes.base import Batch, Outputs, Recipe
+from training.variation import varied
 
 SIDE = 320
 _FACES_PER_BATCH, _VIEWS_PER_FACE = 4, 2
@@ -87,10 +88,19 @@ def text_targets(regions: list[Region]) -> Array:
     )
 
 
+def _scenes(dice: Dice, assets: Assets) -> list[Scene]:
+    faces = [random_face(dice, assets) for _ in range(_FACES_PER_BATCH)]
+    return [
+        random_scene(dice, assets, faces[first:] + faces[:first], SIDE)
+        for first in list(range(_FACES_PER_BATCH)) * _VIEWS_PER_FACE
+    ]
+
+
 class DetectorRecipe(Recipe):
-    role, decoder = "detector", "quads-and-text-cores"
+    name = role = data = "detector"
+    decoder = "quads-and-text-cores"
     input_shape = (None, None, 3)
-    outputs: ClassVar[dict[str, dict[int, str]]] = {
+    outputs: Outputs = {  # noqa: RUF012
         "scores": {2: "rows", 3: "columns"},
         "offsets": {2: "rows", 3: "columns"},
         "text_cores": {2: "text_rows", 3: "text_columns"},
@@ -103,18 +113,19 @@ class DetectorRecipe(Recipe):
         return Detector()
 
     def batch(self, dice: Dice, assets: Assets, step: int) -> Batch:
-        faces = [random_face(dice, assets) for _ in range(_FACES_PER_BATCH)]
-        scenes = [
-            random_scene(dice, assets, faces[first:] + faces[:first], SIDE)
-            for first in list(range(_FACES_PER_BATCH)) * _VIEWS_PER_FACE
-        ]
-        samples = [
-            (scene.image, *object_targets(scene.regions), text_targets(scene.regions)) for scene in scenes
-        ]
-        return tuple(torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
+        scenes = [scene for _ in range(self.batch_scale) for scene in _scenes(dice, assets)]
+        targets = [(*object_targets(scene.regions), text_targets(scene.regions)) for scene in scenes]
+        return (
+            torch.from_numpy(np.stack([scene.image for scene in scenes])),
+            *(torch.from_numpy(np.stack(part)).half() for part in zip(*targets, strict=True)),
+        )
+
+    def varied(self, batch: Batch) -> Batch:
+        return varied(batch[0], wobble=False), *batch[1:]
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        pictures, scores, score_weights, offsets, offset_weights, text = batch
+        pictures, *targets = batch
+        scores, score_weights, offsets, offset_weights, text = (target.float() for target in targets)
         found_objects, found_text = (output.float().contiguous() for output in network(pictures))
         logits, found_offsets = found_objects.split([len(layout.CLASSES), 8 * _SETS], dim=1)
         # The quality focal loss of Li et al.: cells that are already right count for little.
