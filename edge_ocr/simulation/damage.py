@@ -13,6 +13,8 @@ from edge_ocr.simulation.dice import Dice
 _LEVELS = np.arange(256, dtype=np.float32)[:, None] / 255
 _NOISE_SIDE = 512
 _NOISE_SIGMA = 32
+# Any less, and darkening would round the characters away.
+_LEAST_CONTRAST_FOR_NIGHT = 14
 
 
 def tilted(quad: Quad, dice: Dice, degrees: float, skew: float) -> Quad:
@@ -78,6 +80,45 @@ def soil(image: Image, dice: Dice, size: float) -> Image:
         cv2.polylines(marked, [path], False, greyish(dice, 0, 1), thickness, cv2.LINE_AA)
     opacity = dice.uniform(0.25, 0.9)
     return cv2.addWeighted(marked, opacity, image, 1 - opacity, 0)
+
+
+def grime(image: Image, dice: Dice, size: float, strength: float) -> Image:
+    """Mottled dust, wipe marks or dried drops on the cover."""
+    height, width = image.shape[:2]
+    grain, streak = size * dice.log_uniform(0.06, 0.5), dice.choice([1, 1, 4, 0.25])
+    rows, columns = max(2, round(height / max(grain, 1))), max(2, round(width / max(grain * streak, 1)))
+    spots = cv2.resize(dice.grid(rows, columns), (width, height), interpolation=cv2.INTER_CUBIC)
+    patches = clouds(dice, spots, 2, dice.randint(2, 5), 0, 255 * strength)
+    cover = np.empty_like(image)
+    cover[:] = dice.randint(20, 240)
+    return blend(image, cover, cv2.multiply(spots, patches, scale=1 / 255))
+
+
+def glints(image: Image, dice: Dice, size: float) -> Image:
+    """Small highlights with a halo, in a row as on the drums of a counter, or anywhere."""
+    height, width = image.shape[:2]
+    light: Image = np.zeros((height, width), np.uint8)
+    level, scatter = dice.uniform(0.2, 0.8) * height, dice.choice([0.03, 0.5]) * height
+    for _ in range(dice.randint(1, 7)):
+        centre = dice.randrange(width), round(level + dice.around(scatter))
+        axes = round(size * dice.log_uniform(0.03, 0.25)), round(size * dice.log_uniform(0.03, 0.12))
+        cv2.ellipse(light, centre, axes, dice.choice([0, 0, 90]), 0, 360, dice.randint(120, 255), cv2.FILLED)
+    halo = 1 + 2 * round(size * dice.uniform(0.05, 0.25))
+    return cv2.add(image, _spread(cv2.add(cv2.blur(light, (3, 3)), cv2.blur(light, (halo, halo))), image))
+
+
+def wire(image: Image, dice: Dice, size: float) -> Image:
+    """A seal wire, a crack or a run of paint, thinner than would hide a character."""
+    height, width = image.shape[:2]
+    x, along = dice.uniform(0, width), np.linspace(0, 1, 12)[:, None]
+    start, bow, end = (
+        np.array([x + dice.around(2 * size), height * dice.uniform(top, bottom)])
+        for top, bottom in ((-0.2, 0.1), (0, 1), (-0.1, 1.2))
+    )
+    path = ((1 - along) ** 2 * start + 2 * along * (1 - along) * bow + along**2 * end).astype(np.int32)
+    colour = greyish(dice, 0.8, 1) if dice.chance(0.6) else greyish(dice, 0, 0.6)
+    thickness = max(1, round(size * dice.uniform(0.03, 0.17)))
+    return cv2.polylines(image.copy(), [path], False, colour, thickness, cv2.LINE_AA)
 
 
 def occlude(image: Image, quad: Quad, dice: Dice) -> Image:
@@ -159,6 +200,8 @@ def photograph(image: Image, dice: Dice, size: float, severity: float, scenes: l
     height, width = image.shape[:2]
     if dice.chance(0.35):
         image = soil(image, dice, size)
+    if dice.chance(0.22):
+        image = grime(image, dice, size, dice.uniform(0.2, 0.8) * severity)
     if scenes and dice.chance(0.35):
         image = reflect(image, dice.choice(scenes), dice, dice.uniform(0.05, 0.45) * severity)
     if dice.chance(0.7):
@@ -174,12 +217,14 @@ def photograph(image: Image, dice: Dice, size: float, severity: float, scenes: l
         scale = min(1, dice.uniform(9 + 10 * (1 - severity), 28) / size)
         image = resize(image, max(2, round(width * scale)), max(2, round(height * scale)))
     image = stretch_levels(image, dice, severity)
-    if dice.chance(0.12):
+    if dice.chance(0.1) and cv2.meanStdDev(image)[1].mean() > _LEAST_CONTRAST_FOR_NIGHT:
         image = night(image, dice)
     if dice.chance(0.75):
         contrast = float(cv2.meanStdDev(image)[1].mean())
         image = add_noise(image, dice, 0.5 + contrast * severity * dice.log_uniform(0.03, 0.3))
-    if dice.chance(0.2):
+    if dice.chance(0.1) and min(image.shape[:2]) > 0.7 * height and size > 20:  # A phone's noise filter.
+        image = cv2.medianBlur(image, 3)
+    if dice.chance(0.25):
         amount = dice.uniform(0.4, 1.6)
         image = cv2.addWeighted(image, 1 + amount, defocus(image, dice.uniform(0.8, 1.8)), -amount, 0)
     if dice.chance(0.5):

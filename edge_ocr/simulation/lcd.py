@@ -30,6 +30,8 @@ def _colours(dice: Dice) -> tuple[Colour, Colour]:
     else:
         hue = dice.choice([0.3, 0.35, 0.42, 0.08, 0.15, 0.5, 0.6]) + dice.around(0.04)
         ground = hsv(hue, dice.uniform(0.1, 0.75 if hue > 0.55 else 1), dice.uniform(0.6, 1))
+        if dice.chance(0.2):  # Under a flash the segments go grey or pink, hardly darker than the light.
+            return ground, hsv(dice.uniform(0.75, 1.2), dice.uniform(0, 0.3), dice.uniform(0.3, 0.6))
     darkest = greyish(dice, 0, 0.15) if dice.chance(0.8) else hsv(dice.uniform(0.3, 0.75), 0.9, 0.35)
     return ground, mix(ground, darkest, dice.uniform(0.3, 1))
 
@@ -63,16 +65,16 @@ def _legends(mask: Image, box: Box, dice: Dice, assets: Assets) -> list[Quad]:
 
 
 def _main_row(text: str, font: DigitFont, dice: Dice) -> Row:
-    point_room = dice.choice([0, 0, 0.08, 0.2, font.pitch if len(font.all_on) > 7 else 0.12])
-    point_side = min(font.stroke * dice.uniform(0.85, 1.4), font.pitch - font.width + point_room)
-    row = Row(font, max(point_side, 0.08), point_room)
+    point_room = dice.choice([0, 0, 0, 0.04, 0.08, 0.2, font.pitch if len(font.all_on) > 7 else 0.12])
+    point_side = min(font.stroke * dice.uniform(0.8, 1.4), font.pitch - font.width + point_room)
+    row = Row(font, max(point_side, 0.065), point_room, dice.choice([1, 1.02, dice.uniform(1, 1.1)]))
     whole, point, decimals = text.partition(".")
     row.add(" " * (dice.randint(1, 3) if dice.chance(0.25) and len(text) < 7 else 0), _D)
     if not (dice.chance(0.42) and decimals.isdigit()):
         return row.add(text, _D)
-    small = dice.uniform(0.45, 0.85)
+    small = dice.uniform(0.42, 0.85)
     row.add(whole + point, _D)
-    if dice.chance(0.2):
+    if dice.chance(0.28):
         row.lit.pop()  # The smaller size alone marks the decimals.
     return row.add(decimals, _D * small, _D * (1 - small) if dice.chance(0.12) else 0)
 
@@ -85,8 +87,9 @@ def _glass(text: str, dice: Dice, assets: Assets) -> tuple[Image, Box, list[tupl
     def small_row(content: str, height: float) -> Row:
         return Row(font, row.point_side * 1.2, 0.1).add(content, height)
 
-    code_height = _D * dice.uniform(0.35, 0.68)
-    code = small_row(dice.choice([*SCREEN_CODES, dice.digits(1, 2), dice.digits(2)]), code_height)
+    code_height = _D * dice.uniform(0.3, 0.68)
+    index = dice.choice(["0", "1", "01", dice.digits(1), dice.digits(2)])
+    code = small_row(dice.choice(SCREEN_CODES) if dice.chance(0.5) else index, code_height)
     has_code, has_unit = dice.chance(0.3), dice.chance(0.55)
     unit_height = _D * dice.uniform(0.24, 0.55)
     unit_text = dice.choice(DISPLAY_UNITS)
@@ -94,7 +97,7 @@ def _glass(text: str, dice: Dice, assets: Assets) -> tuple[Image, Box, list[tupl
     unit = canvas.lettering(unit_face, unit_text, unit_height, dice.uniform(0.7, 1.1))
     above = _D * (dice.uniform(0.4, 0.9) if dice.chance(0.35) else dice.uniform(0.08, 0.35))
     below = _D * (dice.uniform(0.4, 0.95) if dice.chance(0.45) else dice.uniform(0.08, 0.35))
-    left = _D * dice.log_uniform(0.1, 1.3) + has_code * (code.end + _D * 0.4)
+    left = _D * dice.log_uniform(0.1, 1.3) + has_code * (code.end + _D * dice.uniform(0.1, 0.4))
     right = left + row.end + font.slant * _D * 0.6
     *_, lift, last_height = row.lit[-1]
     unit_over_decimals = last_height < 0.68 * _D and not lift and dice.chance(0.6)
@@ -109,7 +112,10 @@ def _glass(text: str, dice: Dice, assets: Assets) -> tuple[Image, Box, list[tupl
     row.draw(mask, left, above + _D, ghost)
     captions = []
     if has_code:
-        lowest = above + _D if dice.chance(0.4) else dice.uniform(2, above) + code_height
+        # Close before the digits and on their baseline, a code would pass for one of them.
+        stands_apart = left - code.end > 0.45 * _D
+        low = stands_apart and dice.chance(0.4)
+        lowest = above + _D if low else dice.uniform(2, above + 2) + code_height
         indent = _D * dice.uniform(0.05, 0.2)
         code.draw(mask, indent, lowest, ghost)
         captions.append(code.box(indent, lowest))
@@ -141,10 +147,14 @@ def render_lcd(text: str, dice: Dice, assets: Assets, face: Colour, lit: bool = 
     height, width = mask.shape
     glass = canvas.solid(width, height, ground)
     mask = cv2.GaussianBlur(mask, (3, 3), dice.uniform(0.5, 1))
+    if dice.chance(0.2):  # Seen from the side, the strokes of one direction thicken.
+        mask = cv2.dilate(mask, np.ones(dice.choice([(1, 2), (2, 1)]), np.uint8))
     if not lit:
         mask = mask // 16 if dice.chance(0.3) else np.zeros_like(mask)
     if dice.chance(0.3):  # Segments fade with the viewing angle.
-        mask = cv2.multiply(mask, damage.clouds(dice, mask, 2, 4, 110, 255), scale=1 / 255)
+        mask = cv2.multiply(
+            mask, damage.clouds(dice, mask, dice.randint(2, 5), dice.randint(3, 16), 90, 255), scale=1 / 255
+        )
     if canvas.brightness(ink) > canvas.brightness(ground):
         canvas.paint(glass, cv2.blur(mask, (9, 9)) // dice.randint(1, 4), 0, 0, ink)
     elif dice.chance(0.3):  # Segments throw a shadow on the reflector behind them.
@@ -152,7 +162,7 @@ def render_lcd(text: str, dice: Dice, assets: Assets, face: Colour, lit: bool = 
     canvas.paint(glass, mask, 0, 0, ink)
     if dice.chance(0.5):
         glass = damage.shade(glass, dice, dice.uniform(0.1, 0.5))
-    if dice.chance(0.15):  # A backlight burns out, most of all beside its LEDs.
+    if dice.chance(0.18):  # A backlight burns out, most of all beside its LEDs.
         excess = damage.clouds(dice, glass, 2, 3, 0, dice.uniform(80, 255))
         glass = cv2.add(glass, cv2.multiply(cv2.add(glass, excess // 4), excess, scale=1 / 160))
     if dice.chance(0.3):  # The bezel shades the top of the glass.

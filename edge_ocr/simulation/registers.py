@@ -24,17 +24,21 @@ def _lcd_text(dice: Dice) -> str:
         return ".".join("8" * dice.randint(6, 8))
     if screen == "message":
         return dice.string(segments.LETTERS, 2, 4) + dice.choice(["", "-", " "]) + dice.digits(0, 3)
-    length = dice.weighted({1: 0.5, 2: 1, 3: 4, 4: 9, 5: 17, 6: 28, 7: 18, 8: 20, 9: 2.5})
+    length = dice.weighted({1: 0.5, 2: 1, 3: 5, 4: 11, 5: 17, 6: 26, 7: 18, 8: 20, 9: 2.5})
     value = random_value(dice, length, dice.weighted({0: 30, 1: 30, 2: 32, 3: 6, 4: 2}))
     return "-" * (screen == "negative") + value.text
 
 
 def random_window(dice: Dice, assets: Assets, face: Colour) -> Window:
     if dice.chance(0.6):
-        return render_lcd(_lcd_text(dice), dice, assets, face, lit=not dice.chance(0.025))
-    length = dice.weighted({4: 3, 5: 20, 6: 45, 7: 24, 8: 8})
-    value = random_value(dice, length, dice.weighted({0: 20, 1: 66, 2: 9, 3: 5}))
-    return render_wheels(value, dice, assets, face)
+        window = render_lcd(_lcd_text(dice), dice, assets, face, lit=not dice.chance(0.025))
+    else:
+        length = dice.weighted({4: 3, 5: 20, 6: 45, 7: 24, 8: 8})
+        value = random_value(dice, length, dice.weighted({0: 20, 1: 66, 2: 9, 3: 5}))
+        window = render_wheels(value, dice, assets, face)
+    if dice.chance(0.45 if window.kind == "wheel" else 0.15):
+        _mark_beside(window, face, dice, assets)
+    return window
 
 
 def _print_around(window: Window, face: Colour, dice: Dice, assets: Assets) -> None:
@@ -70,7 +74,8 @@ def _mark_beside(window: Window, face: Colour, dice: Dice, assets: Assets) -> No
         fittings.emblem(window.image, x, y, side, dice, ink)
         return
     centre = round(x + side / 2), round(y + side / 2)
-    cv2.circle(window.image, centre, round(side / 2), ink, dice.randint(1, 2), cv2.LINE_AA)
+    axes = round(side / 2 * dice.uniform(0.75, 1)), round(side / 2 * dice.uniform(1, 1.2))
+    cv2.ellipse(window.image, centre, axes, 0, 0, 360, ink, dice.randint(1, 2), cv2.LINE_AA)
     mask = canvas.lettering(dice.choice(assets.latin), dice.choice("1222AB"), side * dice.uniform(0.5, 0.68))
     canvas.paint(window.image, mask, centre[0] - mask.shape[1] / 2, centre[1] - len(mask) / 2, ink)
 
@@ -79,11 +84,11 @@ def _cut(window: Window, dice: Dice) -> Quad:
     tight = dice.chance(0.42)
     left, top, right, bottom = window.row if tight else window.opening
     height = bottom - top
-    least = -0.08 if window.kind == "wheel" else 0.0 if tight else -0.03
-    most = dice.choice([0.12, 0.2, 0.32])
+    least = -0.08 if window.kind == "wheel" else -0.03
+    most = dice.choice([0.08, 0.14, 0.2, 0.32])
     above, below = (height * dice.uniform(least, most) for _ in range(2))
-    before, after = (height * dice.uniform(0.02, most * (2.8 if tight else 1.8)) for _ in range(2))
-    if not tight and dice.chance(0.35):  # Reading looks this far past a window's ends for missed digits.
+    before, after = (height * dice.uniform(0, most * (2.8 if tight else 1.8)) for _ in range(2))
+    if not tight and dice.chance(0.4):  # Reading looks this far past a window's ends for missed digits.
         before, after = (
             margin + height * dice.uniform(0, 1.1) * dice.chance(0.6) for margin in (before, after)
         )
@@ -119,8 +124,6 @@ def register_sample(
     face = canvas.face_colour(dice)
     window = random_window(dice, assets, face)
     _print_around(window, face, dice, assets)
-    if dice.chance(0.45 if window.kind == "wheel" else 0.15):
-        _mark_beside(window, face, dice, assets)
     image, label = window.image, window.text.replace(" ", "")
     if re.search("[A-Za-z]", label):
         label = ILLEGIBLE
@@ -128,16 +131,23 @@ def register_sample(
         image, label = _cover(window, dice)
     cut = _cut(window, dice)
     image = warp(cv2.blur(image, (2, 1)), cut, width, height)
-    if dice.chance(0.15):
-        image = damage.bend(image, height * dice.around(0.26))
+    if dice.chance(0.3 if window.kind == "wheel" else 0.1):
+        image = damage.bend(image, height * dice.around(0.3))
     # Upside down, 3, 4 and 7 are no digits, while the others pass for another number.
     if dice.chance(0.015) and sum(label.count(digit) for digit in "347") > 1:
         image, label = cv2.flip(image, -1), ILLEGIBLE
     size = min(
         DIGIT_HEIGHT * height / (cut[3, 1] - cut[0, 1]), 1.7 * DIGIT_HEIGHT * width / (cut[1, 0] - cut[0, 0])
     )
-    severity = dice.uniform(0.25, 1) if severity is None else severity
+    severity = dice.uniform(0.2, 1) if severity is None else severity
+    if dice.chance(severity * (0.4 if window.kind == "wheel" else 0.15)):
+        image = damage.glints(image, dice, float(size))
+    while dice.chance(0.15 * severity):
+        image = damage.wire(image, dice, float(size))
     image = damage.photograph(image, dice, float(size), severity, assets.backgrounds)
-    if dice.chance(0.02) and window.kind == "lcd":
+    if dice.chance(0.04) and window.kind == "lcd":
         image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    if dice.chance(0.2):  # Looks past the edge of a picture see its last pixels drawn out.
+        beyond = width * dice.uniform(0, 0.12), height * dice.uniform(0, 0.08)
+        image = warp(image, box_quad(*canvas.padded((0, 0, width, height), *beyond)), width, height)
     return image, label + WHEEL_MARK * (window.kind == "wheel" and label != ILLEGIBLE)

@@ -58,7 +58,7 @@ def _aim(face: Face, dice: Dice, side: int) -> tuple[float, Quad]:
     window = by_kind.get("lcd", by_kind.get("wheel"))
     view = dice.weighted({"window": 32 * (window is not None), "print": 30, "whole": 26, "far": 14})
     if view == "window" and window is not None:
-        return side * dice.uniform(0.3, 0.97) / quad_size(window)[0], window.mean(axis=0)
+        return side * dice.uniform(0.3, 1.02) / quad_size(window)[0], window.mean(axis=0)
     if view == "print":
         return dice.log_uniform(0.55, 1.7), by_kind["plate"].mean(axis=0)
     share = dice.uniform(0.65, 1.3) if view == "whole" else dice.log_uniform(0.2, 0.7)
@@ -112,4 +112,6 @@ def random_scene(dice: Dice, assets: Assets, faces: list[Face], side: int) -> Sc
         image = _darken_around(image, displays, dice)
     if dice.chance(0.3):
         image = damage.soil(image, dice, side / 8)
+    if dice.chance(0.2):
+        image = damage.glints(image, dice, side / 8)
     return Scene(damage.photograph(image, dice, 13, dice.uniform(0.3, 1), assets.backgrounds), regions)

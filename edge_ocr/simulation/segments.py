@@ -66,6 +66,7 @@ class Row:
     font: DigitFont
     point_side: float
     point_room: float
+    point_bottom: float = 1.02
     lit: list[tuple[NDArray[Any], float, float, float]] = field(default_factory=list)
     unlit: list[tuple[NDArray[Any], float, float, float]] = field(default_factory=list)
     spans: list[tuple[float, float]] = field(default_factory=list)
@@ -77,7 +78,7 @@ class Row:
         for character in text:
             if character in ".:":
                 room = self.point_room if character == "." else 0.25
-                for y in [1.02] if character == "." else [0.38, 0.78]:
+                for y in [self.point_bottom] if character == "." else [0.38, 0.78]:
                     dot = font.dot((room - space) / 2, y, self.point_side)
                     self.lit.append((dot, self.end, lift, height))
                 self.spans.append((self.end - space * height, self.end + room * height))
@@ -105,7 +106,7 @@ def _forms(usual: dict[str, str], others: dict[str, tuple[str, float]], dice: Di
 
 
 def seven_segment(dice: Dice) -> DigitFont:
-    w = dice.uniform(0.34, 0.64)
+    w = dice.uniform(0.32, 0.66)
     t = min(dice.uniform(0.035, 0.16), w * 0.3)
     gap = dice.uniform(0.005, 0.03)
     # How far the tips retreat from the cell's corners: 0 is mitred, t / 2 is hexagonal.
@@ -128,7 +129,7 @@ def seven_segment(dice: Dice) -> DigitFont:
         for character, lit in _forms(_LIT, _OTHER_FORMS, dice).items()
     }
     slant = dice.uniform(0.03, 0.2) if dice.chance(0.65) else 0
-    return DigitFont(shapes, segments, w, w + dice.uniform(0.07, 0.3), t, slant)
+    return DigitFont(shapes, segments, w, w + dice.log_uniform(0.06, 0.34), t, slant)
 
 
 def dot_matrix(dice: Dice) -> DigitFont:

@@ -1,7 +1,7 @@
 """Wheel counters, drawn or put together from photos of real wheels."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -66,7 +66,7 @@ class _Drums:
 def _random_drums(dice: Dice, assets: Assets) -> _Drums:
     digit_width = _D * dice.uniform(0.38, 0.75)
     width, height = round(digit_width * dice.uniform(1.2, 2)), round(_D * dice.uniform(1.15, 1.9))
-    spacing = max(_D * dice.uniform(1.12, 1.5), height * 0.72) * (1 if dice.chance(0.8) else -1)
+    spacing = max(_D * dice.uniform(1.08, 1.5), height * 0.66) * (1 if dice.chance(0.8) else -1)
     curve = np.linspace(-1, 1, height)[:, None, None] + dice.around(0.4)
     light = (255 * (1 - dice.uniform(0, 0.6) * curve**2)).clip(30, 255).astype(np.uint8)
     shading = np.broadcast_to(light, (height, width, 3)).copy()
@@ -77,6 +77,8 @@ def _random_drums(dice: Dice, assets: Assets) -> _Drums:
 def _drawn_wheels(shown: Shown, marking: str, dice: Dice, assets: Assets) -> list[Image]:
     drums = _random_drums(dice, assets)
     dark, light, accent = greyish(dice, 0.02, 0.25), greyish(dice, 0.6, 1), red(dice)
+    if dice.chance(0.25):  # Red fades in the sun, and goes dark at the edge of a lamp's light.
+        accent = canvas.mix(accent, dice.choice([dark, light]), dice.uniform(0.2, 0.55))
     ground, ink = (dark, light) if dice.chance(0.7) else (light, dark)
     decimal_colours = {
         "red drum": (accent, light if dice.chance(0.85) else dark),
@@ -84,14 +86,23 @@ def _drawn_wheels(shown: Shown, marking: str, dice: Dice, assets: Assets) -> lis
         "inverse": (ink, ground),
     }.get(marking, (ground, ink))
     # A camera above or below the counter sees all the wheels shifted alike.
-    parallax = dice.around(0.27 if dice.chance(0.4) else 0.08)
+    parallax = dice.around(0.3 if dice.chance(0.45) else 0.08)
     play, ticked = dice.choice([0.02, 0.06, 0.12]), dice.chance(0.5)
+    last_drum = drums
+    if dice.chance(0.3):  # The last wheel is often another part, with figures of its own.
+        last_drum = replace(
+            drums,
+            face=dice.choice(assets.wheel_faces),
+            digit_width=drums.digit_width * dice.uniform(0.75, 1.1),
+            boldness=dice.choice([0, 1]),
+        )
     wheels = []
     for index, position in enumerate(wheel_positions(shown, dice.around(0.25))):
         places_after = len(shown.digits) - 1 - index
         colours = decimal_colours if places_after < shown.decimals else (ground, ink)
         error = parallax + dice.around(play) * bool(places_after)
-        wheels.append(drums.draw(position + error, *colours, ticked and not places_after))
+        own = last_drum if not places_after else drums
+        wheels.append(own.draw(position + error, *colours, ticked and not places_after))
     return wheels
 
 
@@ -118,6 +129,14 @@ def _gear_teeth(image: Image, x: float, top: float, bottom: float, dice: Dice, c
     step = dice.uniform(5, 16)
     for y in np.arange(top + dice.uniform(0, step), bottom - 3, step).tolist():
         canvas.rectangle(image, (x - 1, y, x + 1, y + step * 0.35), colour)
+
+
+def _pointers(image: Image, cells: list[Box], colour: Colour, dice: Dice) -> None:
+    """Small arrowheads that reach into the window under each wheel."""
+    side, overlap = _D * dice.uniform(0.1, 0.22), dice.uniform(0.2, 1)
+    for left, _, right, bottom in cells:
+        tip = np.array([(left + right) / 2, bottom - side * overlap])
+        cv2.fillConvexPoly(image, (tip + np.array([(0, 0), (1, 1), (-1, 1)]) * side).astype(np.int32), colour)
 
 
 def _captions(
@@ -180,6 +199,10 @@ def render_wheels(shown: Shown, dice: Dice, assets: Assets, face: Colour) -> Win
             frame = canvas.padded(decimals, rim, rim * dice.uniform(0.1, 1.1))
             frame = (max(frame[0], cells[whole - 1][2]), frame[1], frame[2] + rim * dice.random(), frame[3])
             canvas.rounded(image, frame, dice.choice([0, 3, _D]), colour)
+            if dice.chance(0.3):  # The index line, at which the last wheel's scale is read.
+                level = margin + height / 2
+                line = (row[2], level - 1, frame[2] + rim, level + 1)
+                canvas.rectangle(image, line, canvas.ink_on(dice, colour))
             opening = (opening[0], opening[1], max(opening[2], frame[2]), opening[3])
         if marking == "comma" or dice.chance(0.25):
             x, y = (
@@ -201,6 +224,8 @@ def render_wheels(shown: Shown, dice: Dice, assets: Assets, face: Colour) -> Win
         canvas.paste(image, wheel, cell[0], cell[1], aperture if apertures else None)
         if teeth:
             _gear_teeth(image, cell[2] + (-2 if apertures else gap / 3), cell[1], cell[3], dice, teeth)
+    if dice.chance(0.15):
+        _pointers(image, cells, face, dice)
     captions = _captions(image, opening, cells, face, dice, assets) if dice.chance(0.45) else []
 
     spans = [(cell[0], cell[2]) for cell in cells]
