@@ -132,7 +132,7 @@ def _approval(dice: Dice) -> str:
     )
 
 
-def _spellable(text: str) -> str:
+def spellable(text: str) -> str:
     """Some accented letters are in the charset only in lower case."""
     return "".join(c if c in LATIN_CHARACTERS else c.lower() for c in text)
 
@@ -140,7 +140,7 @@ def _spellable(text: str) -> str:
 def latin_maker(dice: Dice, assets: Assets) -> str:
     name = dice.choice(LATIN_MAKERS) if dice.chance(0.5) else dice.choice(assets.words).title()
     name += f" {dice.choice(words.COMPANY_ENDINGS)}" * dice.chance(0.5)
-    return _spellable(name.upper() if dice.chance(0.5) else name)
+    return spellable(name.upper() if dice.chance(0.5) else name)
 
 
 def chinese_maker(dice: Dice) -> str:
@@ -161,7 +161,7 @@ def plain_words(dice: Dice, assets: Assets) -> str:
     stock = words.PLATE_WORDS if dice.chance(0.35) else assets.words
     text = " ".join(dice.choices(stock, k=dice.choice([1, 1, 2, 3])))
     cased = dice.choice([text, text.upper(), text.upper(), text.title(), text.capitalize()])
-    return _spellable(cased) + dice.choice(":.,") * dice.chance(0.1)
+    return spellable(cased) + dice.choice(":.,") * dice.chance(0.1)
 
 
 _FIELDS: list[tuple[Callable[[Dice], str], list[str], str]] = [

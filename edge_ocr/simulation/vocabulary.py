@@ -57,3 +57,20 @@ CHINESE_NAME_CHARACTERS = (
     "环球联众合同方正大元亨嘉宝鑫源润泽清浩洪波雷振升高强伟立建成业邦国家民友仁义指南启先锋卓越"
     "爱尔斯克罗菲曼雅乐奇灵敏锐晶晨旭红蓝绿青白贝纳拓朗京津沪苏浙粤鲁豫湘鄂皖闽赣冀三四五六七八九十"
 )
+
+UNITS = _words("""
+    V V V V kV mV VAC VDC V~ A A A A mA kA Hz Hz Hz W kW kW MW VA kVA MVA kvar kWh Wh Ah HP hp Ω kΩ uF mH
+    rpm r/min 1/min RPM kg kg g t lb l L l/s l/min m3/h m3/s m mm cm mm2 bar bar Pa kPa MPa psi °C °C °F K
+    % % s ms min h dB dB(A) Nm imp/kWh Wh/imp PH
+""")
+CAPTIONS = _words("""
+    Type Model Model_No. Serial_No. Ser._No. S/N P/N Part_No. Order_No. Art.-Nr. Cat._No. Batch Lot Date Year
+    Mfg._Date Made_in Voltage Rated_voltage Volts Current Rated_current Amps Frequency Freq. Phase Power Input
+    Output Supply Speed Weight Mass Capacity Pressure Max._pressure Temp. Ambient Flow Volume Duty Ins._class
+    Class Cl. IP cos Eff. Fuse Ratio Burden Impedance Cooling Heating Motor Fan Pump Max. Min. Nom. No.
+    Nr. Ref. Un Ue Ui Uimp Ur Us In Ib Ie Ith Icu Imax Imin Iref fn Pn Sn Uk Typ Fabr.-Nr. Spannung Strom
+    Leistung Gewicht Baujahr Tension Courant Puissance Année Série Poids Tipo Modelo Tensión Corriente
+    Potencia Año Matricola Tyyppi Jännite Virta Teho Spänning Effekt Vikt
+""")
+MONTHS = _words("JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC")
+DEVICE_LETTERS = _words("A E F FU FR G H HL K KA KM KT L M N P PE Q QF QS R S SA SB T TA TV U V W X XS XT Y")
