@@ -41,6 +41,8 @@ class Line:
     confidence: float
     """That of the least certain character."""
     quad: Corners
+    seen: str | None = None
+    """What the picture alone gave, if the trigram or the lexicon settled its doubt otherwise."""
 
 
 @dataclass(frozen=True)

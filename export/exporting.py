@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge_ocr.errors import ModelError
+from edge_ocr.inference.attention import StepGraph
 from edge_ocr.inference.findings import DECODERS
 from edge_ocr.inference.pack import MANIFEST, Pack
 from export.packs import make_golden, save_roles, write_role_files
@@ -37,11 +38,11 @@ def export_pack(
     """Returns the refusals. `report` gets each role's name, variants and CPU precision as they come."""
     target = _target(pack, folder)
     sources = {name: pack.graph_bytes(name, "fp32") for name in pack.roles}
-    if unknown := {role.decoder for role in pack.roles.values()} - set(DECODERS):
+    if unknown := {role.decoder for role in pack.roles.values()} - DECODERS:
         raise ModelError(f"this release has no decoder {', '.join(sorted(unknown))}")
     refusals = []
     for name, fp32 in sources.items():
-        golden = make_golden(pack.roles[name], fp32)
+        golden = make_golden(pack.roles[name], fp32, StepGraph.of(pack, name))
         maker = VariantMaker(golden, fp32, settings.photos, settings.count, settings.budget_points)
         variants = [maker.make(precision) for precision in dict.fromkeys(["fp32", *settings.precisions])]
         passed = [variant for variant in variants if not variant.refusal]

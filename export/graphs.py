@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,40 @@ def simplified(model: onnx.ModelProto) -> onnx.ModelProto:
     return model_of(graph)
 
 
+def bodies_of(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    """The graphs inside a loop or a branch."""
+    return [one.g for one in node.attribute if one.type == onnx.AttributeProto.GRAPH]
+
+
+def nodes_within(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        yield node
+        for body in bodies_of(node):
+            yield from nodes_within(body)
+
+
+def names_read_by(node: onnx.NodeProto) -> list[str]:
+    """Its inputs, and those of the nodes in its bodies, which reach the outer graph's tensors by name."""
+    inner = (name for body in bodies_of(node) for one in nodes_within(body) for name in one.input)
+    return [*node.input, *inner]
+
+
+def sampling_positions(graph: onnx.GraphProto) -> set[str]:
+    """What a GridSample's grid and a Scan's steps are worked out from, back to the convolutions.
+
+    They stay in FP32: on a long line, FP16 puts a position a third of a pixel off, and 8 bits six pixels.
+    """
+    wanted = {node.input[1] for node in graph.node if node.op_type == "GridSample"}
+    # TensorRT also fails to build a Scan over a tensor that was cast from FP16.
+    wanted |= {name for node in graph.node if node.op_type == "Scan" for name in node.input}
+    positions = set()
+    for node in reversed(graph.node):
+        if node.op_type not in ("Conv", "Shape") and wanted.intersection(node.output):
+            positions.update(node.output)
+            wanted.update(node.input)
+    return positions
+
+
 def constants_of(graph: onnx.GraphProto) -> dict[str, NDArray[Any]]:
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
@@ -43,7 +78,7 @@ def constants_of(graph: onnx.GraphProto) -> dict[str, NDArray[Any]]:
 def consumers_of(graph: onnx.GraphProto) -> dict[str, list[onnx.NodeProto]]:
     consumers = defaultdict(list)
     for node in graph.node:
-        for name in node.input:
+        for name in names_read_by(node):
             consumers[name].append(node)
     return consumers
 
@@ -82,7 +117,7 @@ class Rewrite:
         self._nodes.append(copied)
 
     def model(self) -> onnx.ModelProto:
-        used = {name for node in self._nodes for name in node.input}
+        used = {name for node in self._nodes for name in names_read_by(node)}
         kept = [
             numpy_helper.from_array(value, name) for name, value in self.constants.items() if name in used
         ]

@@ -6,13 +6,14 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 
-from export.graphs import Rewrite, float_tensors
+from export.graphs import Rewrite, bodies_of, float_tensors, names_read_by, sampling_positions
 from export.ranges import Histogram
 
-# Sums over many values lose too much in FP16. The rest name their own type in an attribute.
+# Sums over many values, and positions, lose too much in FP16. The rest name their own type.
 _KEPT_IN_FP32 = {
     *("GlobalAveragePool", "LayerNormalization", "Pow", "ReduceMean", "ReduceSum", "Softmax", "Sqrt", "TopK"),
-    *("Cast", "ConstantOfShape"),
+    "GridSample",
+    *("Cast", "ConstantOfShape", "Range"),
 }
 # FP16 ends at 65,504, and a real picture may go well past what the samples showed.
 _LARGEST_SAFE_VALUE = 8000.0
@@ -23,6 +24,7 @@ def halved(model: onnx.ModelProto, histograms: Mapping[str, Histogram]) -> onnx.
     new, floats = Rewrite(model.graph), float_tensors(model)
     peaks = {name: histogram.peak for name, histogram in histograms.items()}
     peaks |= {name: float(np.abs(value).max(initial=0)) for name, value in new.constants.items()}
+    positions = sampling_positions(model.graph)
     halves: dict[str, str] = {}
     only_half: set[str] = set()
 
@@ -43,8 +45,12 @@ def halved(model: onnx.ModelProto, histograms: Mapping[str, Histogram]) -> onnx.
 
     for node in model.graph.node:
         peak = max((peaks[name] for name in floats & {*node.input, *node.output}), default=0.0)
-        if node.op_type in _KEPT_IN_FP32 or not peak < _LARGEST_SAFE_VALUE:
-            new.copy(node, [as_full(name) for name in node.input])
+        # The values inside a loop are not measured, and its error would build up along a line.
+        is_delicate = node.op_type in _KEPT_IN_FP32 or bodies_of(node) or node.output[0] in positions
+        if is_delicate or not peak < _LARGEST_SAFE_VALUE:
+            for name in names_read_by(node):
+                as_full(name)
+            new.copy(node, list(node.input))
             continue
         # Resize takes its scales in FP32, whatever it resizes.
         data = 1 if node.op_type == "Resize" else len(node.input)

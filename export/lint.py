@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from export.graphs import attribute, constants_of
+from export.graphs import attribute, constants_of, nodes_within
 
 _OPSETS, _NEWEST_IR, _TOP_K_LIMIT = range(9, 21), 10, 3840
 _UNSUPPORTED = set(
@@ -64,7 +64,7 @@ def tensorrt_faults(model: onnx.ModelProto) -> list[str]:
     pictures = {
         one.name for one in model.graph.input if one.type.tensor_type.elem_type == onnx.TensorProto.UINT8
     }
-    for node in model.graph.node:
+    for node in nodes_within(model.graph):
         faults += [f"{node.op_type} {node.output[0]} {fault}" for fault in _node_faults(node, constants)]
         if node.op_type != "Cast" and pictures & set(node.input):
             faults.append(f"{node.op_type} {node.output[0]} takes uint8, which must be cast first")

@@ -14,7 +14,7 @@ from edge_ocr.files import read_text
 from edge_ocr.inference.backends.onnx_runtime import OnnxRuntimeSession
 from edge_ocr.inference.pack import MANIFEST, Pack, Role
 from export.graphs import OPSET, Rewrite, model_of, simplified
-from export.packs import add_fp32_roles
+from export.packs import NewRole, add_fp32_roles
 
 ARCHITECTURE = "pp-ocr"
 SETTINGS_FILE = "inference.yml"
@@ -71,13 +71,13 @@ def _charset(recognizer: Path, metadata: dict[str, str], classes: int) -> str:
     return "".join(characters) + " "
 
 
-def _line_finder(path: Path) -> tuple[Role, onnx.ModelProto]:
+def _line_finder(path: Path) -> NewRole:
     graph, _, provenance = _load(path, "detector", output_rank=4)
     model = _taking_pictures(graph, "height", _DETECTOR_NORM).model()
-    return Role("text-cores", [None, None, 3], {}, "", provenance), model
+    return NewRole(Role("text-cores", [None, None, 3], {}, "", provenance), model)
 
 
-def _text_reader(path: Path) -> tuple[Role, onnx.ModelProto]:
+def _text_reader(path: Path) -> NewRole:
     graph, metadata, provenance = _load(path, "recognizer", output_rank=3)
     new = _taking_pictures(graph, _LINE_HEIGHT, _RECOGNIZER_NORM)
     blank = np.zeros((1, _LINE_HEIGHT, _LINE_HEIGHT, 3), np.uint8)
@@ -89,7 +89,7 @@ def _text_reader(path: Path) -> tuple[Role, onnx.ModelProto]:
     new.add("Cast", ["top_classes"], "classes", to=TensorProto.INT32)
     for name, kind in (("probabilities", TensorProto.FLOAT), ("classes", TensorProto.INT32)):
         graph.output.append(helper.make_tensor_value_info(name, kind, ["batch", "steps", _TOP_CLASSES]))
-    return Role("ctc-top-k", [_LINE_HEIGHT, None, 3], {}, charset, provenance), new.model()
+    return NewRole(Role("ctc-top-k", [_LINE_HEIGHT, None, 3], {}, charset, provenance), new.model())
 
 
 def import_files(detector: Path, recognizer: Path, folder: Path) -> Pack:

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from export.graphs import Rewrite, attribute, constants_of, consumers_of
+from export.graphs import Rewrite, attribute, constants_of, consumers_of, sampling_positions
 from export.ranges import Grid, Histogram
 
 # The axis of each operator's weights that runs over its output channels.
@@ -47,11 +47,11 @@ class Quantizer:
         self._graph, self._histograms, self._for_cpu = model.graph, histograms, for_cpu
         self._consumers = consumers_of(model.graph)
         self._grids: dict[str, Grid] = {}
-        constants = constants_of(model.graph)
+        constants, positions = constants_of(model.graph), sampling_positions(model.graph)
         self.layers = {
             node.output[0]: sum(constants[name].size for name in _weight_names(node))
             for node in model.graph.node
-            if _is_layer(node, constants)
+            if _is_layer(node, constants) and node.output[0] not in positions
         }
         """How many weights each layer has."""
 

@@ -12,10 +12,9 @@ from calibration.geometry import Image
 from edge_ocr.errors import ModelError
 from edge_ocr.inference.backends.onnx_runtime import OnnxRuntimeSession
 from edge_ocr.inference.engine_cache import ShapeProfile
-from edge_ocr.inference.findings import Finding, findings, loss_points
+from edge_ocr.inference.findings import Finding, loss_points
 from edge_ocr.inference.golden import Golden, drift
 from edge_ocr.inference.latency import least_milliseconds
-from edge_ocr.inference.pack import Role
 from export import ranges
 from export.graphs import simplified
 from export.half import halved
@@ -48,8 +47,8 @@ class Variant:
     refusal: str | None
 
 
-def _findings(role: Role, session: OnnxRuntimeSession, samples: Samples) -> list[list[Finding]]:
-    return [found for batch in samples.batches for found in findings(role, session.run(batch))]
+def _findings(golden: Golden, session: OnnxRuntimeSession, samples: Samples) -> list[list[Finding]]:
+    return [found for batch in samples.batches for found in golden.findings(session.run(batch))]
 
 
 def _spread(sources: Sequence[Samples], most: int) -> list[Image]:
@@ -60,13 +59,13 @@ def _spread(sources: Sequence[Samples], most: int) -> list[Image]:
 class _Comparison:
     """Some samples, and what the FP32 graph finds in them."""
 
-    def __init__(self, role: Role, fp32: OnnxRuntimeSession, sources: Sequence[Samples]) -> None:
-        self._role = role
+    def __init__(self, golden: Golden, fp32: OnnxRuntimeSession, sources: Sequence[Samples]) -> None:
+        self._golden = golden
         self.sources = [source for source in sources if source.batches]
         self._reference = self.findings(fp32)
 
     def findings(self, session: OnnxRuntimeSession) -> list[list[list[Finding]]]:
-        return [_findings(self._role, session, source) for source in self.sources]
+        return [_findings(self._golden, session, source) for source in self.sources]
 
     def loss_points(self, found: list[list[list[Finding]]]) -> float:
         return max(map(loss_points, self._reference, found))
@@ -80,9 +79,9 @@ class VariantMaker:
         real_tuning, real_judging = photos.halves(self._role)
         # Rendered samples always take part: a site's crops show only the digits of its past.
         tuning = [rendered(self._role, -(-count // 2), _TUNING_SEED), real_tuning]
-        self._tuning = _Comparison(self._role, self._fp32, tuning)
+        self._tuning = _Comparison(golden, self._fp32, tuning)
         judging = [rendered(self._role, count, _JUDGING_SEED), real_judging]
-        self._judging = _Comparison(self._role, self._fp32, judging)
+        self._judging = _Comparison(golden, self._fp32, judging)
 
     @cached_property
     def _histograms(self) -> dict[str, ranges.Histogram]:

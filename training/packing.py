@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from edge_ocr.inference.pack import MANIFEST, Pack, Role
 from export.graphs import OPSET
-from export.packs import add_fp32_roles
+from export.packs import NewRole, add_fp32_roles
 from training.recipes.base import Recipe
 from training.weights import Trained
 
@@ -58,4 +58,4 @@ def write_role(recipe: Recipe, trained: Trained, folder: Path) -> Pack:
         "parameters": sum(weight.numel() for weight in trained.network.parameters()),
     }
     role = Role(recipe.decoder, list(recipe.input_shape), {}, recipe.charset, provenance)
-    return add_fp32_roles(pack, {recipe.role: (role, _to_onnx(recipe, trained.network))})
+    return add_fp32_roles(pack, {recipe.role: NewRole(role, _to_onnx(recipe, trained.network))})

@@ -2,8 +2,9 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import cv2
 
@@ -28,10 +29,12 @@ def _read_one(reader: Reader, path: str, crop: Crop | None) -> Result | ImageErr
     return Result(lines=[reader.read_line(picture)]) if crop else reader.read(picture)
 
 
-def _in_order(paths: Sequence[str], crop: Crop | None, models: str | None) -> Iterator[Result | ImageError]:
+def _in_order(
+    paths: Sequence[str], crop: Crop | None, reader_on: Callable[[int | None], Reader]
+) -> Iterator[Result | ImageError]:
     workers = min(usable_cores(), len(paths), _MOST_WORKERS)
     # A picture to each core is faster than every core on each picture in turn.
-    reader = Reader(models, threads=1 if workers > 1 else None)
+    reader = reader_on(1 if workers > 1 else None)
     if workers > 1:
         cv2.setNumThreads(1)
     pending: deque[Future[Result | ImageError]] = deque()
@@ -43,9 +46,15 @@ def _in_order(paths: Sequence[str], crop: Crop | None, models: str | None) -> It
         yield from (future.result() for future in pending)
 
 
-def read_all(paths: Sequence[str], crop: Crop | None, models: str | None) -> Iterator[Result | ImageError]:
+def read_all(
+    paths: Sequence[str],
+    crop: Crop | None,
+    models: str | None,
+    lexicon: str | None = None,
+    trigram: bool | None = None,
+) -> Iterator[Result | ImageError]:
     """One outcome a path, with a progress bar if a person is watching."""
-    outcomes = _in_order(paths, crop, models)
+    outcomes = _in_order(paths, crop, partial(Reader, models, lexicon=lexicon, trigram=trigram))
     if len(paths) < _FEWEST_FOR_A_BAR or not sys.stderr.isatty():
         yield from outcomes
         return

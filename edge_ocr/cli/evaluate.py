@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge_ocr.cli.options import AsOption, Crop, JsonOption, ModelsOption
+from edge_ocr.cli.options import AsOption, Crop, JsonOption, LexiconOption, ModelsOption, TrigramOption
 from edge_ocr.errors import ImageError
 
 
@@ -15,6 +15,8 @@ def evaluate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Pictures, and labels.jsonl, .csv or .txt.")],
     crop: AsOption = None,
     models: ModelsOption = None,
+    lexicon: LexiconOption = None,
+    trigram: TrigramOption = None,
     as_json: JsonOption = False,
     misses: Annotated[bool, typer.Option("--misses", help="List what was read wrongly.")] = False,
 ) -> None:
@@ -27,7 +29,7 @@ def evaluate(
     labels = load_labels(folder)
     attempts = []
     for label, outcome in zip(
-        labels, read_all([str(label.path) for label in labels], crop, models), strict=True
+        labels, read_all([str(label.path) for label in labels], crop, models, lexicon, trigram), strict=True
     ):
         if isinstance(outcome, ImageError):
             raise ImageError(f"{label.path}: {outcome}")

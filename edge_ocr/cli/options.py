@@ -29,6 +29,17 @@ ModelsOption = Annotated[
     str | None,
     typer.Option(metavar="PACK", help="A pack's name or folder. It replaces the roles that it has."),
 ]
+LexiconOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="Settle doubtful characters by this text or CSV list, such as an asset register, or `builtin`.",
+    ),
+]
+TrigramOption = Annotated[
+    bool | None,
+    typer.Option("--trigram/--no-trigram", help="Settle them by the language model. [default: by the pack]"),
+]
 SiteOption = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder of the site's profile and readings.")
 ]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge_ocr.cli.options import AsOption, JsonOption, ModelsOption
+from edge_ocr.cli.options import AsOption, JsonOption, LexiconOption, ModelsOption, TrigramOption
 from edge_ocr.errors import EdgeOcrError, ImageError
 
 
@@ -33,6 +33,8 @@ def read(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print an inventory, a row for each meter.")] = False,
     crop: AsOption = None,
     models: ModelsOption = None,
+    lexicon: LexiconOption = None,
+    trigram: TrigramOption = None,
     draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Save annotated pictures here.")] = None,
 ) -> None:
     """Read the registers and nameplates in photos. Exits with 1 if any picture could not be opened."""
@@ -41,7 +43,7 @@ def read(
     if as_csv and (as_json or crop):
         raise typer.BadParameter("it goes with neither --json nor --as", param_hint="--csv")
     paths, failed, for_inventory = _expand(images), False, []
-    for path, outcome in zip(paths, read_all(paths, crop, models), strict=True):
+    for path, outcome in zip(paths, read_all(paths, crop, models, lexicon, trigram), strict=True):
         if isinstance(outcome, ImageError):
             failed = True
             print(f"edge-ocr: {path}: {outcome}", file=sys.stderr)

@@ -1,35 +1,34 @@
 """Decoders for CTC outputs. Class 0 is the blank; class n is character n - 1 of the charset."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_BEAM_WIDTH = 8
+from edge_ocr.inference.search import BEAM_WIDTH, Spelling, rivals, strongest
+from edge_ocr.language.guide import Guide
+
 _NEGLIGIBLE, _NEGLIGIBLE_PATH = 5e-4, 2e-5
+_UNGUIDED_PATHS = 16
+
+Options = Sequence[Sequence[tuple[int, float]]]
+"""For each step, its classes with their probabilities."""
 
 
-def best_path(classes: NDArray[Any], probabilities: NDArray[Any], charset: str) -> tuple[str, float]:
-    """The text of each step's top class, and the probability of its weakest character."""
+def best_path(classes: NDArray[Any], probabilities: NDArray[Any], charset: str) -> Spelling:
+    """The text of each step's top class. A character is as probable as its best step."""
     starts = np.flatnonzero(np.diff(classes, prepend=-1))
     kept = classes[starts] > 0
     characters = [charset[index - 1] for index in classes[starts][kept].tolist()]
-    peaks = np.maximum.reduceat(probabilities, starts)[kept].tolist()
-    # Whether a gap counts as a space says little about the rest.
-    weakest = min((p for c, p in zip(characters, peaks, strict=True) if c != " "), default=0.0)
-    return "".join(characters).strip(), weakest
+    return Spelling(characters, np.maximum.reduceat(probabilities, starts)[kept].tolist())
 
 
-def likely_strings(distribution: NDArray[Any], charset: str) -> dict[str, float]:
-    """The most probable strings of a (steps, classes) distribution, each summed over its alignments."""
-    options: list[list[tuple[int, float]]] = [[] for _ in distribution]
-    steps, classes = np.nonzero(distribution > _NEGLIGIBLE)
-    for step, index, p in zip(
-        steps.tolist(), classes.tolist(), distribution[steps, classes].tolist(), strict=True
-    ):
-        options[step].append((index, p))
-
+def beam_search(
+    options: Options, charset: str, guide: Guide, width: int, negligible: float = 0.0
+) -> dict[str, float]:
+    """The strings that stay in the beam, each with its probability summed over its alignments."""
     # A path is its text so far and the class of its last step.
     paths: dict[tuple[str, int], float] = {("", 0): 1.0}
     certain, previous = 1.0, None
@@ -43,12 +42,31 @@ def likely_strings(distribution: NDArray[Any], charset: str) -> dict[str, float]
         extended: dict[tuple[str, int], float] = defaultdict(float)
         for (text, last), so_far in paths.items():
             for index, p in step_options:
-                if (joint := so_far * p) > _NEGLIGIBLE_PATH:
+                if (joint := so_far * p) > negligible:
                     extended[text + charset[index - 1] if index and index != last else text, index] += joint
-        paths = extended
-        if len(paths) > 2 * _BEAM_WIDTH:
-            paths = dict(sorted(paths.items(), key=lambda path: -path[1])[: 2 * _BEAM_WIDTH])
+        paths = strongest(extended, width, lambda path: guide.score(path[0], finished=False))
     strings: dict[str, float] = defaultdict(float)
     for (text, _), p in paths.items():
         strings[text] += p * certain
     return dict(strings)
+
+
+def likely_strings(distribution: NDArray[Any], charset: str) -> dict[str, float]:
+    """The most probable strings of a (steps, classes) distribution."""
+    options: list[list[tuple[int, float]]] = [[] for _ in distribution]
+    steps, classes = np.nonzero(distribution > _NEGLIGIBLE)
+    for step, index, p in zip(
+        steps.tolist(), classes.tolist(), distribution[steps, classes].tolist(), strict=True
+    ):
+        options[step].append((index, p))
+    return beam_search(options, charset, Guide(), _UNGUIDED_PATHS, _NEGLIGIBLE_PATH)
+
+
+def rival_strings(
+    classes: NDArray[Any], probabilities: NDArray[Any], charset: str, guide: Guide, width: int = BEAM_WIDTH
+) -> dict[str, float]:
+    """What the top classes, shaped (steps, k), leave open. Each has its odds against the best path."""
+    steps = map(rivals, classes.tolist(), probabilities.tolist())
+    # Odds, since the probability of a long, poor line is too small for a float.
+    options = [[(index, p / step[0][1]) for index, p in step] for step in steps]
+    return beam_search(options, charset, guide, width)

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.geometry import Image, Quad
+from edge_ocr.inference.attention import Step, greedy
 from edge_ocr.inference.ctc import likely_strings
 from edge_ocr.inference.detector import decode_objects
 from edge_ocr.inference.line_finder import core_quads
-from edge_ocr.inference.pack import Role
+from edge_ocr.inference.pack import ATTENTION, Role
 from edge_ocr.inference.register_reader import Candidates
 from edge_ocr.inference.text_map import line_quads
 
@@ -79,17 +80,21 @@ def _layout(
     return objects + _lines(cores[0], lambda nudged: line_quads(nudged, log_heights[0]))
 
 
-DECODERS: dict[str, Callable[..., list[Finding]]] = {
+_OF_ONE_PICTURE: dict[str, Callable[..., list[Finding]]] = {
     "ctc-distribution": _register,
     "ctc-top-k": _text,
     "quads-and-text-cores": _layout,
     "text-cores": lambda _, cores: _lines(cores[0], core_quads),
 }
+DECODERS = {*_OF_ONE_PICTURE, ATTENTION}
 
 
-def findings(role: Role, outputs: Sequence[NDArray[Any]]) -> list[list[Finding]]:
-    """A list for each picture of a batch."""
-    return [DECODERS[role.decoder](role, *one) for one in zip(*outputs, strict=True)]
+def findings(role: Role, outputs: Sequence[NDArray[Any]], step: Step | None = None) -> list[list[Finding]]:
+    """A list for each picture of a batch. An attention decoder needs its `step`."""
+    if step:
+        readings = (spelling.reading for spelling in greedy(step, outputs, role.charset))
+        return [[Finding(one.text.replace(" ", ""), max(0.0, 2 * one.confidence - 1))] for one in readings]
+    return [_OF_ONE_PICTURE[role.decoder](role, *one) for one in zip(*outputs, strict=True)]
 
 
 def loss_points(reference: Sequence[list[Finding]], other: Sequence[list[Finding]]) -> float:

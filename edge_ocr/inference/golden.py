@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_ocr.errors import ModelError
-from edge_ocr.inference.findings import findings, loss_points
+from edge_ocr.inference.attention import StepGraph
+from edge_ocr.inference.findings import Finding, findings, loss_points
 from edge_ocr.inference.pack import Pack, Role
 
 # One firm string among a role's golden crops is worth more than this, and one box of many is less.
@@ -31,6 +32,7 @@ class Golden:
     role: Role
     pictures: NDArray[Any]
     outputs: list[NDArray[Any]]
+    step: StepGraph | None = None
 
     @classmethod
     def load(cls, pack: Pack, name: str) -> "Golden":
@@ -39,7 +41,10 @@ class Golden:
             raise ModelError(f"{pack.folder} has no golden crops for {name}; `edge-ocr export` adds them")
         with np.load(io.BytesIO(pack.read(role.golden))) as arrays:
             pictures, *outputs = (arrays[key] for key in arrays.files)
-        return cls(role, pictures, outputs)
+        return cls(role, pictures, outputs, StepGraph.of(pack, name))
+
+    def findings(self, outputs: Sequence[NDArray[Any]]) -> list[list[Finding]]:
+        return findings(self.role, outputs, self.step)
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()
@@ -61,5 +66,5 @@ class Golden:
                 return f"an output is off by {share:.0%}"
             if actual.dtype.kind == "i" and not 0 <= actual.min() <= actual.max() <= len(self.role.charset):
                 return "it names classes that the charset lacks"
-        lost = loss_points(findings(self.role, self.outputs), findings(self.role, outputs))
+        lost = loss_points(self.findings(self.outputs), self.findings(outputs))
         return f"{lost:.0f}% of what it finds is different" if lost > _MOST_LOSS_POINTS else None

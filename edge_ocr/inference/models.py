@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from calibration.geometry import Image
 from edge_ocr.errors import ModelError
+from edge_ocr.inference.attention import StepGraph
 from edge_ocr.inference.backends import Graph
 from edge_ocr.inference.backends.gpu import find_gpu
 from edge_ocr.inference.backends.ladder import Ladder
@@ -95,7 +96,9 @@ class Models:
 
     @property
     def text(self) -> TextReader:
-        return self._role("text", TextReader)
+        return self._role(
+            "text", lambda graph, role: TextReader(graph, role, StepGraph.of(self.packs["text"], "text"))
+        )
 
     def find(self, image: Image) -> Layout:
         """Meters, windows, plates and text lines."""

@@ -11,6 +11,8 @@ from edge_ocr.files import write_atomically
 
 MANIFEST = "manifest.json"
 FORMAT = 1
+ATTENTION = "attention"
+"""The one decoder that needs a second graph."""
 
 GPU_PRECISIONS = ("int8", "fp16", "fp32")
 """In the order that a GPU tries them. The fourth precision, "uint8", is 8-bit as a CPU wants it."""
@@ -45,12 +47,16 @@ class Role:
     golden: PackFile | None = None
     """Rendered pictures with the FP32 graph's outputs, which every other way of running it must match."""
     cpu_precision: str = "fp32"
+    step: PackFile | None = None
+    """For an attention decoder, the FP32 graph that gives the next character from the others' outputs."""
 
     @classmethod
     def parse(cls, entry: dict[str, Any]) -> "Role":
         graphs = {precision: PackFile(**file) for precision, file in entry["graphs"].items()}
-        golden = PackFile(**entry["golden"]) if entry.get("golden") else None
-        role = replace(cls(**entry), graphs=graphs, golden=golden)
+        golden, step = (PackFile(**entry[key]) if entry.get(key) else None for key in ("golden", "step"))
+        role = replace(cls(**entry), graphs=graphs, golden=golden, step=step)
+        if (role.decoder == ATTENTION) != bool(step):
+            raise ValueError("a role has a step graph if its decoder is attention, and only then")
         if missing := {"fp32", role.cpu_precision} - set(graphs):
             raise ValueError(f"a role lacks its {' and '.join(sorted(missing))} graph")
         if len(role.input_shape) != 3 or not role.input_shape[2]:
@@ -59,7 +65,7 @@ class Role:
 
     @property
     def files(self) -> list[PackFile]:
-        return [*self.graphs.values(), *([self.golden] if self.golden else [])]
+        return [*self.graphs.values(), *filter(None, [self.golden, self.step])]
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,12 @@ class Pack:
             raise ModelError(f"{path} is damaged: {error!r}") from error
 
     def save(self) -> None:
-        manifest = {"format": FORMAT} | {key: value for key, value in asdict(self).items() if key != "folder"}
+        manifest: dict[str, Any] = {"format": FORMAT} | asdict(self)
+        del manifest["folder"]
+        # Earlier releases refuse a key that they do not know, even an empty one.
+        for role in manifest["roles"].values():
+            if not role["step"]:
+                del role["step"]
         write_atomically(
             self.folder / MANIFEST, json.dumps(manifest, indent=2, ensure_ascii=False).encode() + b"\n"
         )

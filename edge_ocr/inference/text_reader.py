@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from calibration.geometry import Image
+from edge_ocr.inference import attention, ctc
 from edge_ocr.inference.backends import Graph
-from edge_ocr.inference.ctc import best_path
 from edge_ocr.inference.pack import Role
 from edge_ocr.inference.preprocess import fit_line, full_range_grey, pad_line
+from edge_ocr.inference.search import Reading, settled
+from edge_ocr.language.guide import Guide
 
 WIDEST_IN_HEIGHTS = 48
 MAX_BATCH = 16
@@ -32,16 +35,31 @@ def line_batches(lines: Sequence[Image], role: Role) -> Iterator[tuple[Sequence[
 
 
 class TextReader:
-    def __init__(self, graph: Graph, role: Role) -> None:
-        self.graph, self._role = graph, role
+    def __init__(self, graph: Graph, role: Role, step: attention.Step | None = None) -> None:
+        self.graph, self._role, self._step = graph, role, step
         assert role.input_shape[0]
         self.height = role.input_shape[0]
+        self.suits_trigram = step is not None
+
+    def _decode(self, pictures: Image, guide: Guide | None) -> Iterator[Reading]:
+        charset, outputs = self._role.charset, self.graph.run(pictures)
+        if self._step:
+            for row, seen in enumerate(attention.greedy(self._step, outputs, charset)):
+                encoded = [output[row : row + 1] for output in outputs]
+                yield settled(seen, partial(attention.rival_strings, self._step, encoded, charset), guide)
+            return
+        for probabilities, classes in zip(*outputs, strict=True):
+            seen = ctc.best_path(classes[:, 0], probabilities[:, 0], charset)
+            yield settled(seen, partial(ctc.rival_strings, classes, probabilities, charset), guide)
+
+    def readings(self, lines: Sequence[Image], guide: Guide | None) -> list[Reading]:
+        """With a guide, a beam search settles the characters that are in doubt."""
+        results = [Reading("", 0.0)] * len(lines)
+        for indexes, pictures in line_batches(lines, self._role):
+            for index, reading in zip(indexes, self._decode(pictures, guide), strict=True):
+                results[index] = reading
+        return results
 
     def read(self, lines: Sequence[Image]) -> list[tuple[str, float]]:
-        """The text and confidence of each line."""
-        results = [("", 0.0)] * len(lines)
-        for indexes, pictures in line_batches(lines, self._role):
-            probabilities, classes = self.graph.run(pictures)
-            for row, index in enumerate(indexes):
-                results[index] = best_path(classes[row, :, 0], probabilities[row, :, 0], self._role.charset)
-        return results
+        """The text and confidence of each line, by the picture alone."""
+        return [(text, confidence) for text, confidence, _ in self.readings(lines, None)]

@@ -67,7 +67,8 @@ def inspect(picture: Image, read: ReadLines, number: Span) -> str | None:
     if _is_obscured(picture, number.quad):
         return "obscured"
     (line,) = lines
-    first, confidences = _with_touching_digits(number.text, line.text), [line.confidence]
+    # A lexicon's choice is no evidence: the picture must have shown these digits by itself.
+    first, confidences = _with_touching_digits(number.text, line.seen or line.text), [line.confidence]
     for margins in _OTHER_CUTS:
         ((text, confidence),) = read([rectify(picture, grow(quad_of(line.quad), *margins))])
         if not first or _with_touching_digits(number.text, text) != first:

@@ -39,11 +39,12 @@ class OnnxRuntimeSession:
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"ONNX Runtime cannot load the graph: {error}") from error
-        self._input = self._session.get_inputs()[0].name
+        self.input_shapes = {one.name: one.shape for one in self._session.get_inputs()}
 
-    def run(self, pictures: NDArray[Any]) -> list[NDArray[Any]]:
+    def run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         try:
-            outputs: list[NDArray[Any]] = self._session.run(None, {self._input: pictures})
+            named = dict(zip(self.input_shapes, inputs, strict=True))
+            outputs: list[NDArray[Any]] = self._session.run(None, named)
         except Exception as error:
             raise ModelError(f"ONNX Runtime cannot run the graph: {error}") from error
         return outputs

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_ocr.inference.ctc import best_path, likely_strings
+from edge_ocr.inference.search import Reading
 
 
 @given(st.integers(0, 10_000))
@@ -23,8 +24,8 @@ def test_string_probabilities_agree_with_torchs_ctc_loss(seed):
 def test_the_best_path_joins_repeats_and_is_as_sure_as_its_weakest_character():
     classes = np.array([0, 1, 1, 0, 1, 3, 2, 0])
     probabilities = np.array([0.2, 0.5, 0.9, 0.9, 0.8, 0.3, 0.99, 0.1])
-    assert best_path(classes, probabilities, "ab ") == ("aa b", 0.8)
-    assert best_path(np.zeros(3, int), np.ones(3), "ab") == ("", 0.0)
+    assert best_path(classes, probabilities, "ab ").reading == Reading("aa b", 0.8)
+    assert best_path(np.zeros(3, int), np.ones(3), "ab").reading == Reading("", 0.0)
 
 
 def test_steps_with_one_option_still_part_and_weigh_their_characters():
