@@ -24,6 +24,11 @@ def quad_size(quad: Quad) -> tuple[float, float]:
     return (math.dist(a, b) + math.dist(d, c)) / 2, (math.dist(a, d) + math.dist(b, c)) / 2
 
 
+def is_region(quad: Quad) -> bool:
+    """Whether four corners run clockwise around a convex area that can be cut out."""
+    return len(quad) == 4 and cv2.isContourConvex(quad) and cv2.contourArea(quad, oriented=True) >= 16
+
+
 def grow(quad: Quad, along: float, across: float) -> Quad:
     """Add margins on every side, given as shares of the quad's height."""
     width, height = quad_size(quad)

@@ -13,7 +13,7 @@ from edge_ocr.results import Line, Register, quad_of
 
 _SURE_SCORE, _SURE_SCORE_WITH_DISPLAY = 0.7, 0.5
 _MOST_OVERLAP = 0.3
-_FEWEST_DISPLAY_DIGITS = 4
+FEWEST_DISPLAY_DIGITS = 4
 _LONGEST_DISPLAY_ROW = 20
 _FEWEST_PLATE_LINES = 3
 
@@ -32,7 +32,7 @@ class Belongings:
 
 def _shows_a_number(register: Register) -> bool:
     """Boxed print and barcodes are also proposed as windows, but few digits are read in them."""
-    return sum(map(str.isdigit, register.text)) >= _FEWEST_DISPLAY_DIGITS
+    return sum(map(str.isdigit, register.text)) >= FEWEST_DISPLAY_DIGITS
 
 
 def _outlines(
@@ -57,10 +57,10 @@ def _outlines(
     outlines = [found.quad for found in sorted(kept, key=lambda f: -f.score * cv2.contourArea(f.quad))]
     windows = [quad_of(register.quad) for register in registers if register.accepted]
     homeless = [window for window in windows if not any(contains(outline, window) for outline in outlines)]
-    return outlines + [_usual_outline(window) for window in homeless if outlines or len(homeless) > 1]
+    return outlines + [usual_outline(window) for window in homeless if outlines or len(homeless) > 1]
 
 
-def _usual_outline(window: Quad) -> Quad:
+def usual_outline(window: Quad) -> Quad:
     """For a meter of which only the display was found: most have it near the top."""
     return box_around(window, box_quad(-0.62, -0.35, 0.62, 0.95))
 

@@ -26,6 +26,7 @@ _MOST_STILLS = 40
 _LONGEST_WATCH_S = 600
 _FRAMES_TO_FIND_A_METER = 5
 _CLEARLY_UPRIGHT = 25
+_CLEARLY_UPRIGHT_A_CHARACTER = 0.25
 
 
 def _legibility(result: Result) -> float:
@@ -34,10 +35,18 @@ def _legibility(result: Result) -> float:
     return lines + sum(10 * register.confidence for register in result.registers if register.accepted)
 
 
-def upright(eyes: Eyes, image: Image) -> tuple[int, Result]:
-    results = {0: eyes.reader.read(image)}
-    if _legibility(results[0]) < _CLEARLY_UPRIGHT:
-        results |= {degrees: eyes.reader.read(turned(image, degrees)) for degrees in (90, 180, 270)}
+def _is_clearly_upright(result: Result) -> bool:
+    """In a full cabinet some print reads well by chance, whichever way up it is."""
+    characters = sum(len(line.text) for line in result.lines)
+    return _legibility(result) >= max(_CLEARLY_UPRIGHT, _CLEARLY_UPRIGHT_A_CHARACTER * characters)
+
+
+def _upright(eyes: Eyes, image: Image, likely_degrees: int) -> tuple[int, Result]:
+    results = {}
+    for degrees in dict.fromkeys((likely_degrees, 0, 90, 180, 270)):
+        results[degrees] = eyes.reader.read_wide_view(turned(image, degrees))
+        if _is_clearly_upright(results[likely_degrees]):
+            break
     rotation = max(results, key=lambda degrees: _legibility(results[degrees]) + 3 * (degrees == 0))
     return rotation, results[rotation]
 
@@ -85,10 +94,10 @@ def _clarity(result: Result) -> tuple[int, int]:
 
 def _first_meters(eyes: Eyes, source: Source) -> tuple[int, Image, list[MeterProposal]]:
     """From the clearest of a stream's first frames, as a display may be caught blank or changing."""
-    looks = []
+    looks, rotation = [], 0
     with closing(source.watch()) as frames:
         for frame in itertools.islice(frames, _FRAMES_TO_FIND_A_METER):
-            rotation, result = upright(eyes, frame.image)
+            rotation, result = _upright(eyes, frame.image, rotation)
             looks.append((rotation, turned(frame.image, rotation), result))
             # Stills may lie hours apart, and the installer's word is about the first.
             if frame.elapsed_s is None and _clarity(result)[0]:

@@ -7,7 +7,6 @@ from functools import cache, lru_cache
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-import cv2
 import numpy as np
 from pydantic import (
     AfterValidator,
@@ -20,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from calibration.geometry import is_region
 from edge_ocr.profile.api_settings import ApiSettings
 from firmware_bridge.settings import TerminalSettings
 
@@ -80,12 +80,7 @@ def parse_zone(name: str) -> str:
 
 
 def _clockwise(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    points = np.array(corners, np.float32)
-    if (
-        len(points) != 4
-        or not cv2.isContourConvex(points)
-        or not cv2.contourArea(points, oriented=True) >= 16
-    ):
+    if not is_region(np.array(corners, np.float32)):
         raise ValueError("give four corners as [x, y]: top left, top right, bottom right, bottom left")
     return corners
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from calibration.alignment import Aligner, Alignment
-from calibration.geometry import Image, Quad, box_quad, contains, grow, rectify
+from calibration.geometry import Image, Quad, box_quad, contains, grow, is_region, rectify
 from calibration.imprint import Imprint
 from calibration.quality import Quality
 from edge_ocr.profile.schema import MeterSettings
@@ -33,7 +33,8 @@ def cut_face(image: Image, outline: Quad, *inside: Quad) -> Image:
 def identity_line(meter: Meter) -> Quad | None:
     """Where the number that identifies a meter is printed."""
     lines = (grow(quad_of(field.quad), 0.3, 0) for field in legible_identifiers(meter.fields).values())
-    return next(lines, None)
+    # A barcode's corners may run backwards, or lie on the one row of pixels in which it was read.
+    return next((corners for line in lines for corners in (line, line[::-1]) if is_region(corners)), None)
 
 
 @dataclass
@@ -86,20 +87,26 @@ class View:
 
     def locate(self, image: Image, check_plates: bool) -> dict[str, Quad | str]:
         """Each meter's window, or the reason that it cannot be read."""
-        anchor, alignment = self._align(image)
-        if anchor is None or alignment is None:
-            faults = {name: self._fault_at_last_place(image, name) for name in self._meters}
-            # A black or blurred frame says nothing of where the camera points.
-            if all(fault in ("dark", "blurred") for fault in faults.values()):
-                return {name: fault or RECALIBRATE for name, fault in faults.items()}
-            self.state = "lost"
-            if check_plates:
-                self._recover(image)
-                anchor, alignment = self._align(image)
-            if anchor is None or alignment is None:
-                return {name: self._absence(name, fault) for name, fault in faults.items()}
-        elif check_plates and len(anchor.places) < len(self._meters) and self._recover(image):
+        if not (fit := self._align(image)):
+            return self._locate_lost(image, check_plates)
+        anchor, alignment = fit
+        if check_plates and len(anchor.places) < len(self._meters) and self._recover(image):
             return self.locate(image, False)
+        return self._place(image, anchor, alignment, check_plates)
+
+    def _locate_lost(self, image: Image, check_plates: bool) -> dict[str, Quad | str]:
+        faults = {name: self._fault_at_last_place(image, name) for name in self._meters}
+        # A black or blurred frame says nothing of where the camera points.
+        if all(fault in ("dark", "blurred") for fault in faults.values()):
+            return {name: fault or RECALIBRATE for name, fault in faults.items()}
+        self.state = "lost"
+        if check_plates and self._recover(image) and (fit := self._align(image)):
+            return self._place(image, *fit, check_plates)
+        return {name: self._absence(name, fault) for name, fault in faults.items()}
+
+    def _place(
+        self, image: Image, anchor: _Anchor, alignment: Alignment, check_plates: bool
+    ) -> dict[str, Quad | str]:
         self.alignment, self.state = alignment, "aligned" if anchor is self._calibrated else "recovered"
         located: dict[str, Quad | str] = {name: self._absence(name, None) for name in self._meters}
         for name, place in anchor.places.items():
@@ -113,11 +120,11 @@ class View:
     def _absence(self, name: str, fault: str | None) -> str:
         return SWAP_UNCONFIRMED if name in self.strangers else fault or RECALIBRATE
 
-    def _align(self, image: Image) -> tuple[_Anchor | None, Alignment | None]:
+    def _align(self, image: Image) -> tuple[_Anchor, Alignment] | None:
         for anchor in (self._recovered, self._calibrated):
             if anchor and (alignment := anchor.aligner.align(image)):
                 return anchor, alignment
-        return None, None
+        return None
 
     def _fault_at_last_place(self, image: Image, name: str) -> str | None:
         if image.shape != self._reference_shape:
@@ -146,7 +153,7 @@ class View:
 
     def _recover(self, image: Image) -> bool:
         """Detect afresh, and take up those meters whose plates prove who they are."""
-        seen = [meter for meter in self._reader.read(image).meters if meter.registers]
+        seen = [meter for meter in self._reader.read_wide_view(image).meters if meter.registers]
         places = {}
         for meter in seen:
             owners = [
