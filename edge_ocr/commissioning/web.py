@@ -168,6 +168,14 @@ def _routes(desk: _Desk) -> APIRouter:
             commission.watch(camera, [meter])
             return desk.describe(camera, meter)
 
+    @routes.post("/meters/{meter_id}/same")
+    def keep_as_known(meter_id: str) -> Json:
+        with desk.lock:
+            camera, meter = desk.meter(meter_id)
+            if meter.replaces_known:
+                commission.keep_as_known(meter)
+            return desk.describe(camera, meter)
+
     @routes.post("/trial")
     def trial(answers: dict[str, MeterAnswer], save: bool = False) -> Json:
         with desk.lock:

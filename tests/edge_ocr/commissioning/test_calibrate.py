@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,11 +11,17 @@ import numpy as np
 import pytest
 from browser import browser_page
 from playwright.sync_api import expect
-from simulated_site import SimulatedSite, cabinet_of, lcd, wheels
+from pydantic import TypeAdapter
+from simulated_site import START, SimulatedSite, cabinet_of, lcd, wheels
 
 from edge_ocr.capture.frames import turned
+from edge_ocr.clock import SimulatedClock
+from edge_ocr.commissioning.commission import Commission
+from edge_ocr.profile.schema import Corners
 from edge_ocr.profile.site import Site
-from edge_ocr.simulation.cabinet import Screen, SimulatedMeter, knocked
+from edge_ocr.results import Field, Meter
+from edge_ocr.service.view import identity_line
+from edge_ocr.simulation.cabinet import Cabinet, Screen, SimulatedMeter, knocked
 
 EDGE_OCR = str(Path(sys.executable).with_name("edge-ocr"))
 
@@ -83,6 +90,25 @@ def test_a_rotated_mount(tmp_path, eyes, mount):
     assert site.qualities() == ["good"]
 
 
+def test_every_meter_of_a_4k_view_is_found_with_its_own_serial_number_also_upside_down(tmp_path, eyes):
+    meters = [(wheels if n % 3 else lcd)(str(71536290 + 104729 * n), 1341.2 * (n + 1)) for n in range(24)]
+    photo = save(tmp_path / "a.png", turned(Cabinet(meters, 6, (3840, 2160)).photo(0), 180))
+    camera = Commission(Site(tmp_path), eyes, SimulatedClock(START)).add_camera(str(photo))
+    assert camera.rotation == 180
+    assert [meter.nameplate.get("serial") for meter in camera.meters] == [meter.serial for meter in meters]
+
+
+@pytest.mark.parametrize(
+    ("corners", "is_kept"),
+    [([(90, 0), (0, 0), (0, 20), (90, 20)], True), ([(0, 5), (90, 5), (90, 5), (0, 5)], False)],
+    ids=["backwards", "one row"],
+)
+def test_a_barcodes_odd_corners_never_make_a_profile_invalid(corners, is_kept):
+    line = identity_line(Meter(corners, [], {"serial": Field("71536290", 1.0, True, corners)}))
+    assert (line is not None) == is_kept
+    assert not is_kept or TypeAdapter(Corners).validate_python(line.tolist())
+
+
 def test_several_cameras_in_one_go_or_one_by_one(tmp_path):
     photos = [
         save(tmp_path / f"{n}.png", cabinet_of(m).photo(0))
@@ -146,41 +172,62 @@ def test_the_report_says_what_to_change_and_shows_names_as_text(tmp_path, eyes):
     assert "<script>" not in report
 
 
-def test_dragging_corners_in_a_browser_changes_the_read_and_is_saved(tmp_path):
-    photo = save(tmp_path / "a.png", cabinet_of(lcd()).photo(0))
-    command = [EDGE_OCR, "calibrate", "--site", tmp_path, "--source", photo, "--web", "--port", "0"]
+@contextmanager
+def calibrating_in_browser(site, photo):
+    """Gives the page, and then saves."""
+    command = [EDGE_OCR, "calibrate", "--site", site, "--source", photo, "--web", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process, browser_page() as page:
         try:
             url = process.stdout.readline().split()[1]
             assert page.request.get(url.rsplit("/", 2)[0] + "/cameras").status == 404
             page.goto(url)
-            read = page.locator("output")
-            expect(read).to_contain_text("004182.50")
-
-            def drag_left_side(by_px):
-                for corner in (0, 3):
-                    box = page.locator("circle").nth(corner).bounding_box()
-                    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-                    page.mouse.move(x, y)
-                    page.mouse.down()
-                    page.mouse.move(x + by_px, y, steps=3)
-                    page.mouse.up()
-
-            drag_left_side(150)
-            expect(read).not_to_contain_text("004182.50", timeout=20_000)
-            drag_left_side(-160)
-            expect(read).to_contain_text("004182.50", timeout=20_000)
-            page.get_by_label("CT ratio").fill("lots")
-            page.get_by_text("Trial run").click()
-            expect(page.locator("#message")).to_contain_text("meter1 ct", timeout=20_000)
-            page.get_by_label("CT ratio").fill("200/5")
-            page.get_by_label("It shows").fill("004182.50")
+            yield page
             page.get_by_role("button", name="Save").click()
             expect(page.locator("#message")).to_contain_text("passed. Saved", timeout=20_000)
-            page.screenshot(path=tmp_path / "page.png", full_page=True)
             assert process.wait(20) == 0
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("is_same", [True, False])
+def test_a_suspected_swap_starts_a_new_series_unless_it_is_denied_in_the_browser(tmp_path, eyes, is_same):
+    SimulatedSite(tmp_path, eyes, lcd("90417753")).calibrate()
+    profile, photo = Site(tmp_path).profile_path, save(tmp_path / "a.png", cabinet_of(lcd()).photo(0))
+    profile.write_text(profile.read_text("utf-8").replace('"simulated"', f'"{photo}"'), "utf-8")
+    with calibrating_in_browser(tmp_path, photo) as page:
+        denial = page.get_by_role("button", name="This is the same meter")
+        expect(denial).to_be_visible()
+        if is_same:
+            denial.click()
+            expect(denial).to_be_hidden()
+    (meter,) = Site(tmp_path).load().profile.meters
+    assert (meter.series, meter.nameplate["serial"]) == ((1, "90417753") if is_same else (2, "71536290"))
+
+
+def test_dragging_corners_in_a_browser_changes_the_read_and_is_saved(tmp_path):
+    photo = save(tmp_path / "a.png", cabinet_of(lcd()).photo(0))
+    with calibrating_in_browser(tmp_path, photo) as page:
+        read = page.locator("output")
+        expect(read).to_contain_text("004182.50")
+
+        def drag_left_side(by_px):
+            for corner in (0, 3):
+                box = page.locator("circle").nth(corner).bounding_box()
+                x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+                page.mouse.move(x, y)
+                page.mouse.down()
+                page.mouse.move(x + by_px, y, steps=3)
+                page.mouse.up()
+
+        drag_left_side(150)
+        expect(read).not_to_contain_text("004182.50", timeout=20_000)
+        drag_left_side(-160)
+        expect(read).to_contain_text("004182.50", timeout=20_000)
+        page.get_by_label("CT ratio").fill("lots")
+        page.get_by_text("Trial run").click()
+        expect(page.locator("#message")).to_contain_text("meter1 ct", timeout=20_000)
+        page.get_by_label("CT ratio").fill("200/5")
+        page.get_by_label("It shows").fill("004182.50")
     (meter,) = Site(tmp_path).load().profile.meters
     assert (meter.ratios[0].ct, meter.registers[0].confirmed_value) == ("200/5", "004182.50")
 
