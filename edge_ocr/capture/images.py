@@ -18,6 +18,7 @@ from edge_ocr.errors import ImageError
 MAX_PIXELS = 120_000_000
 # OpenCV 4 warps no picture with a side past 32,766, and the barcode reader takes none past 65,535.
 _MAX_SIDE_PX = 32_000
+_STRIP_PIXELS = 2**17
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 
@@ -48,7 +49,7 @@ def load_image(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Image:
         ) as file:
             _check_size(file.width, file.height, max_pixels)
             ImageOps.exif_transpose(file, in_place=True)
-            return _from_array(_pixels(file), max_pixels)
+            return _pixels(file)
     except PillowImage.DecompressionBombError as error:
         raise _too_large(max_pixels) from error
     except UnidentifiedImageError as error:
@@ -59,10 +60,15 @@ def load_image(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Image:
 
 def _pixels(file: PillowImage.Image) -> Image:
     if file.mode.startswith("I"):
-        return np.asarray(file).clip(0, 65535).astype(np.uint16)
+        return _as_bgr(np.asarray(file).clip(0, 65535).astype(np.uint16))
     mode, order = ("RGBA", "BGRA") if file.has_transparency_data else ("RGB", "BGR")
-    data = (file if file.mode == mode else file.convert(mode)).tobytes("raw", order)
-    return np.frombuffer(data, np.uint8).reshape(file.height, file.width, len(mode))
+    pixels, rows = np.empty((file.height, file.width, 3), np.uint8), _STRIP_PIXELS // file.width
+    # In strips, since each step of the conversion makes a copy.
+    for top in range(0, file.height, rows):
+        strip = file.crop((0, top, file.width, min(top + rows, file.height)))
+        data = (strip if strip.mode == mode else strip.convert(mode)).tobytes("raw", order)
+        pixels[top : top + rows] = _as_bgr(np.frombuffer(data, np.uint8).reshape(-1, file.width, len(mode)))
+    return pixels
 
 
 def _from_array(pixels: Image, max_pixels: int) -> Image:
@@ -72,6 +78,10 @@ def _from_array(pixels: Image, max_pixels: int) -> Image:
             f"expected uint8 or uint16 grey, BGR or BGRA pixels, got {pixels.dtype} {pixels.shape}"
         )
     _check_size(pixels.shape[1], pixels.shape[0], max_pixels)
+    return _as_bgr(pixels)
+
+
+def _as_bgr(pixels: Image) -> Image:
     if pixels.dtype == np.uint16:
         # Cameras put 10 or 12 bits in a 16-bit file, so drop only the bits in excess of eight.
         pixels = (pixels >> max(0, int(pixels.max()).bit_length() - 8)).astype(np.uint8)

@@ -104,3 +104,12 @@ def test_a_folder_is_listed_in_counting_order_without_strays(tmp_path):
     for name in ("f10.jpg", "f9.JPG", "._f9.jpg", "labels.jsonl"):
         (tmp_path / name).touch()
     assert [path.name for path in images_in(tmp_path)] == ["f9.JPG", "f10.jpg"]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L", "1", "CMYK"])
+def test_a_picture_of_many_strips_is_as_pillow_converts_it_whole(mode):
+    noise = np.random.default_rng(0).integers(0, 256, (701, 613, 4), np.uint8)
+    image = Image.fromarray(noise if mode == "RGBA" else noise[..., :3]).convert(mode)
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    difference = load_image(saved(image, "TIFF")) - np.asarray(on_white)[..., 2::-1].astype(int)
+    assert np.abs(difference).max() <= (mode == "RGBA")
