@@ -1,11 +1,14 @@
 """Serves an app beside the main thread."""
 
+import logging
 import socket
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -13,13 +16,48 @@ from starlette.types import ASGIApp
 
 from edge_ocr.errors import EdgeOcrError
 
+log = logging.getLogger(__name__)
+
 _IP_FREEBIND = 15
+# With those in the backlog, well within the 1,024 files that a process may usually have open.
+MOST_CONNECTIONS, _BACKLOG = 256, 128
+
+
+class _BoundedListener(socket.socket):
+    """Connections that are never closed must not use up the files that the database and cameras need.
+
+    uvicorn's own limit only answers 503, keeps silent connections, and counts none in its TLS handshake.
+    """
+
+    def __init__(self, family: socket.AddressFamily) -> None:
+        # asyncio turns off Nagle's algorithm, and so a 40 ms stall in a reply, only if the protocol is named.
+        super().__init__(family, proto=socket.IPPROTO_TCP)
+        self._clients: dict[socket.socket, str] = {}
+        self._has_warned = False
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        connection, address = super().accept()
+        self._clients = {other: host for other, host in self._clients.items() if other.fileno() != -1}
+        if len(self._clients) >= MOST_CONNECTIONS:
+            self._make_room()
+        self._clients[connection] = address[0]
+        return connection, address
+
+    def _make_room(self) -> None:
+        """The client with the most connections loses its oldest, so that it cannot lock others out."""
+        ((busiest, count),) = Counter(self._clients.values()).most_common(1)
+        oldest = next(connection for connection, host in self._clients.items() if host == busiest)
+        del self._clients[oldest]
+        with suppress(OSError):
+            oldest.shutdown(socket.SHUT_RDWR)  # Its owner, asyncio, then closes it.
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning("%s holds %d connections; its oldest are closed to make room", busiest, count)
 
 
 def listen(host: str, port: int, beside: socket.socket | None = None) -> socket.socket:
     """`beside` is our own listener on the same port, which keeps its address if `host` is a wildcard."""
-    # asyncio turns off Nagle's algorithm, and so a 40 ms stall in each reply, only if the protocol is named.
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    listener = _BoundedListener(socket.AF_INET6 if ":" in host else socket.AF_INET)
     try:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         if beside:
@@ -43,6 +81,8 @@ def serving_on(app: ASGIApp, listener: socket.socket, tls: tuple[Path, Path] | N
     config = uvicorn.Config(
         app,
         log_level="error",
+        loop="asyncio",  # uvloop would accept connections behind the listener's back.
+        backlog=_BACKLOG,
         lifespan="off",
         ws="none",
         proxy_headers=False,

@@ -1,8 +1,10 @@
+import select
 import socket
 import ssl
 import stat
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -201,3 +203,18 @@ def test_a_port_that_is_taken_is_an_error_and_is_never_shared(opened):
 def test_mistakes_in_the_settings_are_named(tmp_path, api):
     with pytest.raises(ProfileError, match="api"):
         write_site(tmp_path, api=api).load()
+
+
+@pytest.mark.parametrize("listener", [0, 1], ids=["plain", "tls"])
+def test_a_client_that_leaks_connections_loses_its_oldest_and_locks_nobody_out(opened, listener, monkeypatch):
+    monkeypatch.setattr("edge_ocr.api.server.MOST_CONNECTIONS", 8)
+    client = (opened.client, opened.remote)[listener]
+    address = client.base_url.host, client.base_url.port
+    with ExitStack() as held:
+        bystander, *leaked = (
+            held.enter_context(socket.create_connection(address, 10, (source, 0)))
+            for source in ["127.0.0.3", *[SECOND_ADDRESS] * 30]
+        )
+        assert [connection.recv(1) for connection in leaked[:23]] == [b""] * 23
+        assert client.get("/healthz", headers=opened.bearer("read")).status_code == 200
+        assert select.select([bystander, leaked[-1]], [], [], 0)[0] == [], "neither was closed"
