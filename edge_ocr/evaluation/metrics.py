@@ -38,6 +38,10 @@ class Attempt:
     def right(self) -> bool:
         return self.distance == 0
 
+    @property
+    def character_accuracy(self) -> float:
+        return max(0, 1 - self.distance / max(1, len("".join(self.truths[0].split()))))
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -58,7 +62,7 @@ def score(attempts: Sequence[Attempt]) -> Scores:
     return Scores(
         len(attempts),
         _percent([attempt.right for attempt in attempts]),
-        _percent([max(0, 1 - a.distance / max(1, len("".join(a.truths[0].split())))) for a in attempts]),
+        _percent([attempt.character_accuracy for attempt in attempts]),
         round(fmean(attempt.distance for attempt in attempts), 3),
         _percent(wrong) if wrong else None,
         _percent([not attempt.accepted for attempt in attempts]),
