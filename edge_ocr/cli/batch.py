@@ -43,6 +43,8 @@ def _in_order(
             pending.append(pool.submit(_read_one, reader, path, crop))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
+        if len(paths) == 1 and not crop:
+            _ = reader.models.detector, reader.models.registers  # They load while the photo is decoded.
         yield from (future.result() for future in pending)
 
 

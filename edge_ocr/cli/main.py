@@ -4,7 +4,10 @@ Command modules import their heavy parts inside the function, so that start-up p
 the command that runs.
 """
 
+import atexit
+import gc
 import logging
+import os
 import sys
 from importlib.metadata import entry_points, version
 from typing import Annotated
@@ -68,6 +71,10 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # We multiply no large matrices in NumPy, whose idle threads would spin on every core as it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting garbage on the way out would take a tenth of the time of reading one photo.
+    atexit.register(gc.freeze)
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
     try:
         build_app()()

@@ -1,6 +1,7 @@
 """The words that say what a value is. A space or point in one matches any spacing, or none."""
 
 import re
+from collections.abc import Iterable
 
 from edge_ocr.nameplate.letters import plain
 
@@ -75,17 +76,17 @@ def _squeezed(caption: str) -> str:
     return re.sub(r"[\s.]", "", plain(caption).lower())
 
 
-def _pattern(caption: str) -> str:
-    spelling = plain(caption).lower()
-    if spelling[0] > "\u2e80":  # Chinese captions are spaced out to fill their column.
-        return " ?".join(spelling)
-    words = r"[\s.]*".join(map(re.escape, spelling.split()))
-    return rf"(?<![a-z]){words}(?![a-z])"
+def _any_of(captions: Iterable[str]) -> re.Pattern[str]:
+    spellings = [plain(caption).lower() for caption in sorted(captions, key=len, reverse=True)]
+    # Chinese captions are spaced out to fill their column.
+    chinese = (" ?".join(spelling) for spelling in spellings if spelling[0] > "\u2e80")
+    others = (r"[\s.]*".join(map(re.escape, one.split())) for one in spellings if one[0] <= "\u2e80")
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(others)})(?![a-z])|{'|'.join(chinese)}")
 
 
 _LISTED = {caption.strip(): kind for kind, text in _CAPTIONS.items() for caption in text.split(",")}
 _KINDS = {_squeezed(caption): kind for caption, kind in _LISTED.items()}
-_ANY = re.compile("|".join(map(_pattern, sorted(_LISTED, key=len, reverse=True))))
+_ANY = _any_of(_LISTED)
 
 
 def find_captions(text: str) -> list[tuple[str, int, int]]:
