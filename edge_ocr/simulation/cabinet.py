@@ -12,7 +12,7 @@ import numpy as np
 from calibration.geometry import Image, resize
 from edge_ocr.capture.frames import Frame, Frames
 from edge_ocr.clock import Clock
-from edge_ocr.simulation import canvas, damage, fittings, segments
+from edge_ocr.simulation import barcodes, canvas, damage, fittings, segments
 from edge_ocr.simulation.assets import builtin_assets
 from edge_ocr.simulation.canvas import Colour
 from edge_ocr.simulation.dice import Dice
@@ -75,7 +75,7 @@ class SimulatedMeter:
             _print(face, text, FACE_WIDTH / 2, top, height, _INK)
         for x, colour in ((150, (40, 40, 200)), (220, (60, 170, 220)), (290, (60, 60, 60))):
             cv2.circle(face, (x, 208), 8, colour, cv2.FILLED, cv2.LINE_AA)
-        fittings.barcode(face, (90, 334, 350, 374), self.serial)
+        barcodes.barcode(face, (90, 334, 350, 374), self.serial)
         return face
 
     def _glass(self, screen: Screen, seconds: float) -> Image:

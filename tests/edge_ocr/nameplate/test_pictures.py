@@ -16,7 +16,7 @@ from edge_ocr import Reader
 from edge_ocr.nameplate.inspection import inspect
 from edge_ocr.nameplate.plate import Phrase, Span
 from edge_ocr.results import Line, corners_of
-from edge_ocr.simulation import canvas, fittings
+from edge_ocr.simulation import barcodes, canvas
 from edge_ocr.simulation.assets import builtin_assets
 
 CODE, SERIAL = "1130001000000123456788", "20457781"
@@ -36,7 +36,7 @@ def plate(square=False):
     picture = canvas.solid(640, 480, PAPER)
     for row, text in enumerate(["Type DDS238", "220V   5(60)A   50Hz", "1600imp/kWh", f"No. {SERIAL}"]):
         write(picture, text, 90, 50 + 55 * row)
-    fittings.barcode(picture, (90, 280, 240, 430) if square else (60, 300, 560, 360), CODE, square)
+    barcodes.barcode(picture, (90, 280, 240, 430) if square else (60, 300, 560, 360), CODE, square)
     return picture
 
 
