@@ -5,6 +5,7 @@ A backup is a ZIP file with `site/`, `packs/` and a manifest that lists every ot
 
 import fcntl
 import hashlib
+import io
 import itertools
 import os
 import shutil
@@ -12,7 +13,7 @@ import sqlite3
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,8 @@ from pydantic import BaseModel, Field, ValidationError
 from edge_ocr.clock import Clock
 from edge_ocr.credentials import Credentials, Role
 from edge_ocr.errors import EdgeOcrError
+from edge_ocr.files import hand_over
+from edge_ocr.inference.catalog import UPDATES
 from edge_ocr.profile.site import Site
 from edge_ocr.store.database import TABLES, Database
 from edge_ocr.store.records import Event
@@ -31,9 +34,10 @@ ID_GAP = 10_000_000
 """The old unit went on giving ids after its backup, and terminals drop an id that they have seen."""
 
 _MANIFEST = "manifest.json"
+_NOT_IN_FORCE = f"packs/{UPDATES}/."
 _MAX_MANIFEST_BYTES = 500_000_000
 _CHUNK_BYTES = 1 << 20
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, KeyError)
+UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, KeyError)
 
 
 class _Member(BaseModel):
@@ -121,6 +125,11 @@ def _add(archive: zipfile.ZipFile, name: str, path: Path) -> _Member:
             return _Member(sha256=_copy(source, target), mtime_ns=max(status.st_mtime_ns, 0))
 
 
+def _pack_names(members: Iterable[str]) -> list[str]:
+    inside = (name.removeprefix("packs/") for name in members if name.startswith("packs/"))
+    return sorted({name.removeprefix(f"{UPDATES}/").split("/")[0] for name in inside})
+
+
 def back_up(site: Site, packs: Path, out: Path) -> Summary:
     """`packs` is the folder of installed packs. Only the owner may read `out`: profiles hold passwords."""
     if not site.profile_path.is_file() or site.profile_path.is_symlink():
@@ -144,7 +153,8 @@ def back_up(site: Site, packs: Path, out: Path) -> Summary:
             for top, folder in (("site", site.folder), ("packs", packs)):
                 for path in _files(folder, summary.notes):
                     name = f"{top}/{path.relative_to(folder)}"
-                    if name not in members and not (top == "site" and _stays_with_unit(site, path)):
+                    stays = _stays_with_unit(site, path) if top == "site" else name.startswith(_NOT_IN_FORCE)
+                    if name not in members and not stays:
                         with suppress(FileNotFoundError):  # The service prunes meanwhile.
                             members[name] = _add(archive, name, path)
             manifest = _Manifest(edge_ocr_backup=1, members=members).model_dump_json()
@@ -152,7 +162,7 @@ def back_up(site: Site, packs: Path, out: Path) -> Summary:
         os.sync()
         partial.rename(out)
     os.sync()
-    summary.packs = sorted({name.split("/")[1] for name in members if name.startswith("packs/")})
+    summary.packs = _pack_names(members)
     return summary
 
 
@@ -178,7 +188,21 @@ def _place_of(name: str, site: Site, packs: Path) -> Path:
     raise ValueError(f"no backup holds a file named {name!r}")
 
 
-def _unpack(archive: zipfile.ZipFile, site: Site, packs: Path) -> None:
+def _extract(archive: zipfile.ZipFile, name: str, member: _Member, target: IO[bytes]) -> None:
+    with archive.open(name) as source:
+        if _copy(source, target) != member.sha256:
+            raise ValueError(f"{name!r} does not match its hash")
+
+
+@contextmanager
+def _naming_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UNREADABLE_ZIP as error:
+        raise EdgeOcrError(f"{path} is no sound backup: {error}") from error
+
+
+def _unpack(archive: zipfile.ZipFile, site: Site, packs: Path) -> _Manifest:
     """Into empty folders. Only bytes are taken from the archive: no links, owners or permissions."""
     manifest = _read_manifest(archive)
     places = {name: _place_of(name, site, packs) for name in manifest.members}
@@ -189,10 +213,35 @@ def _unpack(archive: zipfile.ZipFile, site: Site, packs: Path) -> None:
         raise EdgeOcrError(f"the backup holds {needed / 1e6:.0f} MB, and only {free / 1e6:.0f} MB are free")
     for name, member in manifest.members.items():
         places[name].parent.mkdir(parents=True, exist_ok=True)
-        with archive.open(name) as source, places[name].open("xb") as target:
-            if _copy(source, target) != member.sha256:
-                raise ValueError(f"{name!r} does not match its hash")
+        with places[name].open("xb") as target:
+            _extract(archive, name, member, target)
         os.utime(places[name], ns=(member.mtime_ns, member.mtime_ns))
+    return manifest
+
+
+@contextmanager
+def opened_backup(path: Path) -> Iterator[tuple[Site, Callable[[Path], bytes]]]:
+    """A copy of its profile and database, and a way to read any other file of that site with no unpacking."""
+
+    def extract(file: Path, target: IO[bytes]) -> None:
+        if (name := f"site/{file.relative_to(site.folder)}") not in manifest.members:
+            raise FileNotFoundError(name)
+        with _naming_faults(path):
+            _extract(archive, name, manifest.members[name], target)
+
+    def read(file: Path) -> bytes:
+        extract(file, content := io.BytesIO())
+        return content.getvalue()
+
+    with tempfile.TemporaryDirectory(prefix="edge-ocr-backup-") as scratch, path.open("rb") as source:
+        site = Site(Path(scratch))
+        with _naming_faults(path):
+            manifest = _read_manifest(archive := zipfile.ZipFile(source))
+        for needed in (site.profile_path, site.database_path):
+            if f"site/{needed.name}" in manifest.members:
+                with needed.open("wb") as copy:
+                    extract(needed, copy)
+        yield site, read
 
 
 def _last_ids(database: Path) -> dict[str, int]:
@@ -233,16 +282,6 @@ def _service_stopped(site: Site) -> Iterator[None]:
         yield
 
 
-def _hand_over(folder: Path, like: Path, file_mode: int) -> None:
-    """What is restored under sudo must belong to the service, as `like` or its nearest parent does."""
-    owner = next(path for path in (like, *like.parents) if path.exists()).stat()
-    # The top comes last, so that the new owner cannot put links in our way.
-    for path in (*folder.rglob("*"), folder):
-        path.chmod(file_mode | (file_mode & 0o444) >> 2 if path.is_dir() else file_mode)
-        if os.geteuid() == 0:
-            os.chown(path, owner.st_uid, owner.st_gid)
-
-
 def _has_data(site: Site) -> bool:
     return any(
         not path.is_dir() and path != site.lock_path and path not in _own_credentials(site)
@@ -251,7 +290,9 @@ def _has_data(site: Site) -> bool:
 
 
 def _contents(folder: Path) -> dict[Path, bytes]:
-    return {path.relative_to(folder): path.read_bytes() for path in _files(folder, [])}
+    """Without hidden folders, which hold what was undone or never installed."""
+    names = (path.relative_to(folder) for path in _files(folder, []))
+    return {name: (folder / name).read_bytes() for name in names if not name.parts[0].startswith(".")}
 
 
 def _swap(new: Path, folder: Path, keep: bool, notes: list[str]) -> None:
@@ -282,32 +323,32 @@ def restore(path: Path, site: Site, packs: Path, clock: Clock, replace: bool = F
         new, new_packs = Site(_scratch_beside(site.folder, stack)), _scratch_beside(packs, stack)
         file = stack.enter_context(path.open("rb"))
         try:
-            _unpack(zipfile.ZipFile(file), new, new_packs)
+            summary.packs = _pack_names(_unpack(zipfile.ZipFile(file), new, new_packs).members)
             summary.readings = _carry_on(new.database_path, site.database_path, clock)
-        except (*_UNREADABLE, sqlite3.Error, EdgeOcrError, OSError) as error:
+        except (*UNREADABLE_ZIP, sqlite3.Error, EdgeOcrError, OSError) as error:
             raise EdgeOcrError(f"cannot restore {path}, and nothing was changed: {error}") from error
 
-        summary.packs = sorted(pack.name for pack in new_packs.iterdir())
+        # The updates count as one, and also if there are none: the spare's were never judged on this site.
+        brought = sorted({UPDATES, *(pack.name for pack in new_packs.iterdir())})
         clashing = [
-            name
-            for name in summary.packs
-            if (packs / name).exists() and _contents(packs / name) != _contents(new_packs / name)
+            name for name in brought if _contents(packs / name) not in ({}, _contents(new_packs / name))
         ]
         if clashing and not replace:
-            raise EdgeOcrError(f"this unit has another {clashing[0]} pack; --replace sets it aside")
-        if summary.packs:
+            other = "other model updates" if clashing[0] == UPDATES else f"another {clashing[0]} pack"
+            raise EdgeOcrError(f"this unit has {other}; --replace sets what differs aside")
+        if changes_packs := summary.packs or clashing:
             for own in packs.glob("*/"):
-                if own.is_dir() and own.name not in summary.packs:
+                if own.is_dir() and own.name not in brought:
                     shutil.copytree(own, new_packs / own.name)
         for own, place in zip(_own_credentials(site), _own_credentials(new), strict=True):
             if own.is_file() and not own.is_symlink():
                 place.parent.mkdir(exist_ok=True)
                 shutil.copyfile(own, place)
-        _hand_over(new_packs, packs, 0o644)
-        _hand_over(new.folder, site.folder, 0o600)
+        hand_over(new_packs, packs, 0o644)
+        hand_over(new.folder, site.folder, 0o600)
         os.sync()
         # The site comes last, because its profile's arrival starts the service.
-        if summary.packs:
+        if changes_packs:
             _swap(new_packs, packs, bool(clashing), summary.notes)
         _swap(new.folder, site.folder, has_data, summary.notes)
     os.sync()

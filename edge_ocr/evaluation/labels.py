@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from calibration.geometry import Quad
 from edge_ocr.errors import EdgeOcrError
-from edge_ocr.files import read_text
+from edge_ocr.evaluation import paddle
+from edge_ocr.files import decode_saved_text
 
 _NAMES = ("labels.jsonl", "labels.csv", "labels.tsv", "labels.txt")
 _FILE_HEADINGS = {"file", "filename", "image", "path"}
@@ -20,6 +22,9 @@ class Label:
     path: Path
     texts: list[str]
     """The label, then any others that are equally right."""
+    box: Quad | None
+    """Where in the picture the text stands, if the label says."""
+    listed_in: str
 
 
 _Row = tuple[int, str, list[str]]
@@ -65,18 +70,52 @@ def _table_rows(path: Path, lines: list[str]) -> Iterator[_Row]:
         yield number, row[file_column], [row[text_column]]
 
 
-def load_labels(folder: Path) -> list[Label]:
-    found = [path for path in sorted(folder.iterdir()) if path.name.lower() in _NAMES]
-    if len(found) != 1:
-        raise EdgeOcrError(f"{folder} must hold exactly one of {', '.join(_NAMES)}")
-    path = found[0]
-    parse = _json_rows if path.suffix.lower() == ".jsonl" else _table_rows
-    labels = []
-    for number, name, texts in parse(path, read_text(path).splitlines()):
-        picture = folder / name.replace("\\", "/")
-        if not picture.is_file():
+def _lines(path: Path) -> list[str]:
+    return decode_saved_text(path.read_bytes(), path).splitlines()
+
+
+def _paddle_files(folder: Path) -> list[Path]:
+    """PPOCRLabel writes each box twice, the second time as a crop, so lists of boxes are used alone."""
+    texts = {path: _lines(path) for path in sorted(folder.glob("[!.]*.txt"))}
+    lists = [path for path, lines in texts.items() if paddle.is_label_file(path, lines)]
+    return [path for path in lists if paddle.has_boxes(texts[path])] or lists
+
+
+def _label_files(folder: Path) -> list[Path]:
+    own = [path for path in sorted(folder.iterdir()) if path.name.lower() in _NAMES]
+    if len(own) > 1 or not (found := own or _paddle_files(folder)):
+        raise EdgeOcrError(
+            f"{folder} must hold exactly one of {', '.join(_NAMES)}, or PaddleOCR's label files"
+        )
+    return found
+
+
+def _picture(folder: Path, name: str) -> Path | None:
+    """PaddleOCR's lists name a picture from a folder further up, which may since have moved."""
+    parts = Path(name.replace("\\", "/")).parts
+    places = (folder.joinpath(*parts[start:]) for start in range(len(parts)))
+    return next((place for place in places if place.is_file()), None)
+
+
+def _labels_in(path: Path) -> Iterator[Label]:
+    lines = _lines(path)
+    is_own = path.name.lower() in _NAMES or path.suffix.lower() != ".txt"
+    if is_paddle := paddle.has_boxes(lines) or not is_own:
+        rows = paddle.rows(path, lines)
+    else:
+        parse = _json_rows if path.suffix.lower() == ".jsonl" else _table_rows
+        rows = ((*row, None) for row in parse(path, lines))
+    for number, name, texts, box in rows:
+        picture = _picture(path.parent, name) if is_paddle else path.parent / name.replace("\\", "/")
+        if not picture or not picture.is_file():
             raise EdgeOcrError(f"{path}, line {number}: there is no picture {name!r}")
-        labels.append(Label(picture, texts))
-    if not labels:
-        raise EdgeOcrError(f"{path} has no labels")
+        yield Label(picture, texts, box, path.stem)
+
+
+def load_labels(folder_or_file: Path, with_boxes: bool = False) -> list[Label]:
+    paths = [folder_or_file] if folder_or_file.is_file() else _label_files(folder_or_file)
+    if not (labels := [label for path in paths for label in _labels_in(path)]):
+        raise EdgeOcrError(f"{paths[0]} has no labels")
+    if not with_boxes and labels[0].box is not None:
+        raise EdgeOcrError(f"{paths[0]} labels boxes; name a file that gives each picture one text")
     return labels
