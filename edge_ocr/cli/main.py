@@ -9,6 +9,7 @@ import gc
 import logging
 import os
 import sys
+import threading
 from importlib.metadata import entry_points, version
 from typing import Annotated
 
@@ -29,6 +30,8 @@ from edge_ocr.cli import (
     token,
 )
 from edge_ocr.errors import EdgeOcrError
+
+_START_UP_S = 1
 
 
 def _print_version(wanted: bool) -> None:
@@ -70,11 +73,19 @@ def build_app() -> typer.Typer:
     return app
 
 
-def main() -> None:
+def _trim_start_and_exit() -> None:
     # We multiply no large matrices in NumPy, whose idle threads would spin on every core as it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Collecting garbage on the way out would take a tenth of the time of reading one photo.
+    # Imports leave no garbage, yet looking for it, then and at exit, takes a fifth of a one-photo run.
+    gc.disable()
+    resume = threading.Timer(_START_UP_S, gc.enable)
+    resume.daemon = True
+    resume.start()
     atexit.register(gc.freeze)
+
+
+def main() -> None:
+    _trim_start_and_exit()
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
     try:
         build_app()()
