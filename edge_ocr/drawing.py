@@ -1,6 +1,8 @@
 """Pictures with what was read drawn on them."""
 
 import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -40,9 +42,15 @@ def annotated(image: Image, result: Result) -> Image:
     return picture
 
 
-def save_annotated(photo: Path, result: Result, folder: Path) -> None:
-    """Never over an existing file: `folder` may be the photos' own, and names repeat across folders."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names = itertools.chain([f"{photo.stem}.jpg"], (f"{photo.stem}-{n}.jpg" for n in itertools.count(2)))
-    target = next(folder / name for name in names if not (folder / name).exists())
-    target.write_bytes(encode_jpeg(annotated(load_image(photo), result)))
+class AnnotatedFolder:
+    """Never saves over a file: the folder may be the photos' own, and names repeat across folders."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
+
+    def save(self, photo: Path, result: Result) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        stems = (photo.stem if n == 1 else f"{photo.stem}-{n}" for n in self._numbers[photo.stem])
+        target = next(path for stem in stems if not (path := self._folder / f"{stem}.jpg").exists())
+        target.write_bytes(encode_jpeg(annotated(load_image(photo), result)))

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from edge_ocr.nameplate.letters import MONTH_NAME
 
@@ -18,6 +19,7 @@ _NUMBER_OR_DATE = re.compile(rf"(?i)(?=.*\d)(?:[\d\W年月日et]|[ap]m?$|{MONTH_
 _SURVIVES_AS_NUMBER = re.compile(r"0|[1-9][0-9]{0,3}")
 
 
+@lru_cache(1024)  # Most cells of a long export repeat.
 def _as_text(text: str) -> str:
     text = _FORMULA_START.sub(r"\1'", _CONTROL_CHARACTERS.sub(" ", text))
     # An unseen tab keeps the 22 digits of a code, leading zeros, and "5-30" from becoming a date.

@@ -42,7 +42,11 @@ def read(
 
     if as_csv and (as_json or crop):
         raise typer.BadParameter("it goes with neither --json nor --as", param_hint="--csv")
-    paths, failed, for_inventory = _expand(images), False, []
+    paths, failed, for_inventory, drawings = _expand(images), False, [], None
+    if draw:
+        from edge_ocr.drawing import AnnotatedFolder
+
+        drawings = AnnotatedFolder(draw)
     for path, outcome in zip(paths, read_all(paths, crop, models, lexicon, trigram), strict=True):
         if isinstance(outcome, ImageError):
             failed = True
@@ -56,10 +60,8 @@ def read(
             from edge_ocr.cli.tables import print_result
 
             print_result(path, outcome)
-        if draw and not isinstance(outcome, ImageError):
-            from edge_ocr.drawing import save_annotated
-
-            save_annotated(Path(path), outcome, draw)
+        if drawings and not isinstance(outcome, ImageError):
+            drawings.save(Path(path), outcome)
     if as_csv:
         from edge_ocr.inventory import inventory_csv
 
