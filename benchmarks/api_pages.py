@@ -10,7 +10,6 @@ import random
 import re
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -22,6 +21,7 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+from costs import EDGE_OCR
 
 from edge_ocr.capture.images import encode_jpeg
 from edge_ocr.commissioning.demo_site import prepare_demo_site
@@ -70,15 +70,15 @@ def prepare(site: Site, rows: int) -> None:
 
 
 @contextmanager
-def service(site: Site) -> Iterator[tuple[httpx.Client, int]]:
-    command = [Path(sys.executable).with_name("edge-ocr"), "demo", "--site", site.folder, "--port", "0"]
+def service(site: Site, verb: str = "demo", first_readings: int = 8) -> Iterator[tuple[httpx.Client, int]]:
+    command = [EDGE_OCR, verb, "--site", site.folder, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
             url = next(line.split()[-1] for line in process.stdout if line.startswith("Serving on"))
             threading.Thread(target=process.stdout.read, daemon=True).start()
             with httpx.Client(base_url=f"{url}/api/v1/", trust_env=False, timeout=120) as client:
                 newest = newest_id(client)
-                while newest_id(client) < newest + 8:
+                while newest_id(client) < newest + first_readings:
                     time.sleep(0.5)
                 yield client, process.pid
         finally:
