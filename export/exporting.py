@@ -1,6 +1,6 @@
 """Takes a pack through the accuracy gate, and writes what passes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +19,8 @@ class Settings:
     budget_points: float
     count: int
     photos: Photos
+    roles: Collection[str] | None = None
+    """All of them if None."""
 
 
 def _target(pack: Pack, folder: Path) -> Pack:
@@ -37,7 +39,7 @@ def export_pack(
 ) -> list[str]:
     """Returns the refusals. `report` gets each role's name, variants and CPU precision as they come."""
     target = _target(pack, folder)
-    sources = {name: pack.graph_bytes(name, "fp32") for name in pack.roles}
+    sources = {name: pack.graph_bytes(name, "fp32") for name in settings.roles or pack.roles}
     if unknown := {role.decoder for role in pack.roles.values()} - DECODERS:
         raise ModelError(f"this release has no decoder {', '.join(sorted(unknown))}")
     refusals = []

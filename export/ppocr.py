@@ -1,6 +1,7 @@
 """Turns PP-OCR's published ONNX files into a pack that takes uint8 pictures like any other."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,16 +14,21 @@ from edge_ocr.errors import ModelError
 from edge_ocr.files import read_text
 from edge_ocr.inference.backends.onnx_runtime import OnnxRuntimeSession
 from edge_ocr.inference.pack import MANIFEST, Pack, Role
+from export.exporting import Settings, export_pack
 from export.graphs import OPSET, Rewrite, model_of, simplified
 from export.packs import NewRole, add_fp32_roles
+from export.samples import Photos
 
 ARCHITECTURE = "pp-ocr"
 SETTINGS_FILE = "inference.yml"
 _TOP_CLASSES = 4
 _LINE_HEIGHT = 48
+_GATE_LINES, _BUDGET_POINTS = 320, 0.5
 # Means and spreads as the publisher applies them, to BGR pixels scaled to one.
 _DETECTOR_NORM = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _RECOGNIZER_NORM = (0.5,) * 3, (0.5,) * 3
+
+log = logging.getLogger(__name__)
 
 
 def _load(path: Path, kind: str, output_rank: int) -> tuple[onnx.GraphProto, dict[str, str], dict[str, str]]:
@@ -98,4 +104,9 @@ def import_files(detector: Path, recognizer: Path, folder: Path) -> Pack:
         pack = Pack.load(folder)
         if pack.architecture != ARCHITECTURE:
             raise ModelError(f"{folder} holds the pack {pack.name}, which this would overwrite")
-    return add_fp32_roles(pack, {"line_finder": _line_finder(detector), "text": _text_reader(recognizer)})
+    pack = add_fp32_roles(pack, {"line_finder": _line_finder(detector), "text": _text_reader(recognizer)})
+    # The line finder's time goes to moving data, so 8 bits gain it next to nothing.
+    eight_bit = Settings(["uint8"], _BUDGET_POINTS, _GATE_LINES, Photos(), roles=["text"])
+    for refusal in export_pack(pack, folder, eight_bit, lambda *_: None):
+        log.warning("keeping to FP32, which is slower. %s", refusal)
+    return Pack.load(folder)

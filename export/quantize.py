@@ -23,6 +23,13 @@ _MOST_BIAS_STEPS = np.float32(2**30)
 _FEWEST_CHANNELS = 4
 
 
+def weight_scales(weights: NDArray[Any], axis: int) -> NDArray[Any]:
+    """One for each channel along `axis`."""
+    others = tuple(other for other in range(weights.ndim) if other != axis)
+    scales: NDArray[Any] = np.maximum(np.abs(weights).max(others, keepdims=True) / 127, _LEAST_WEIGHT_SCALE)
+    return scales
+
+
 def _weight_names(node: onnx.NodeProto) -> list[str]:
     return list(node.input[1 : 3 if node.op_type == "LSTM" else 2])
 
@@ -99,8 +106,7 @@ class Quantizer:
         axis = _CHANNEL_AXES[node.op_type]
         for place, original in enumerate(_weight_names(node), 1):
             weights, name = new.constants[original], f"{node.output[0]}.w{place}"
-            others = tuple(other for other in range(weights.ndim) if other != axis)
-            scales = np.maximum(np.abs(weights).max(others, keepdims=True) / 127, _LEAST_WEIGHT_SCALE)
+            scales = weight_scales(weights, axis)
             if self._for_cpu and node.op_type == "Conv" and len(inputs) > 2 and inputs[2] in new.constants:
                 bias, input_scale = new.constants[inputs[2]], np.float32(grids[node.input[0]].scale)
                 # A channel with next to no weights needs a coarser scale, or its bias overflows int32.

@@ -18,6 +18,7 @@ from edge_ocr.inference.latency import least_milliseconds
 from export import ranges
 from export.graphs import simplified
 from export.half import halved
+from export.mixers import mixers, with_8_bit_mixers
 from export.packs import checked_bytes
 from export.quantize import Quantizer
 from export.samples import Photos, Samples, rendered
@@ -76,12 +77,16 @@ class VariantMaker:
         self._golden, self._role, self._budget_points = golden, golden.role, budget_points
         self._fp32_graph, self._fp32 = fp32, OnnxRuntimeSession(fp32)
         self._model = simplified(onnx.load_from_string(fp32))
-        real_tuning, real_judging = photos.halves(self._role)
-        # Rendered samples always take part: a site's crops show only the digits of its past.
-        tuning = [rendered(self._role, -(-count // 2), _TUNING_SEED), real_tuning]
-        self._tuning = _Comparison(golden, self._fp32, tuning)
+        self._count = count
+        self._real_tuning, real_judging = photos.halves(self._role)
         judging = [rendered(self._role, count, _JUDGING_SEED), real_judging]
         self._judging = _Comparison(golden, self._fp32, judging)
+
+    @cached_property
+    def _tuning(self) -> _Comparison:
+        # Rendered samples always take part: a site's crops show only the digits of its past.
+        tuning = [rendered(self._role, -(-self._count // 2), _TUNING_SEED), self._real_tuning]
+        return _Comparison(self._golden, self._fp32, tuning)
 
     @cached_property
     def _histograms(self) -> dict[str, ranges.Histogram]:
@@ -133,6 +138,8 @@ class VariantMaker:
             return self.judge(precision, self._fp32_graph)
         if precision == "fp16":
             return self.judge(precision, checked_bytes(halved(self._model, self._histograms), precision))
+        if precision == "uint8" and any(mixers(self._model.graph)):
+            return self.judge(precision, checked_bytes(with_8_bit_mixers(self._model), precision))
         model, float_layers = self._eight_bit(for_cpu=precision == "uint8")
         return self.judge(precision, checked_bytes(model, precision), float_layers)
 

@@ -82,6 +82,12 @@ def test_it_converts_and_builds_like_our_own(ppocr, rtx, tmp_path, name):
         )
 
 
+def test_its_recognizer_comes_in_8_bits_too(ppocr):
+    graph = ppocr.graph_bytes("text", "uint8")
+    assert len(graph) < 0.6 * len(ppocr.graph_bytes("text", "fp32"))
+    Golden.load(ppocr, "text").check(OnnxRuntimeSession(graph).run)
+
+
 def test_wrong_files_are_refused_and_nothing_is_written(published, tmp_path):
     detector, recognizer = ppocr_files()
     cut, alone = tmp_path / "cut.onnx", tmp_path / "alone.onnx"
