@@ -1,5 +1,6 @@
 """`edge-ocr export` and `edge-ocr export engines`."""
 
+import sys
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -68,7 +69,7 @@ def export(
             raise typer.BadParameter(f"options go after `{context.invoked_subcommand}`")
         return
     if not models:
-        raise typer.BadParameter("name the pack to export", param_hint="--models")
+        raise typer.BadParameter("name the pack, such as builtin, or its folder", param_hint="--models")
     if (samples and site) or (crop and not samples):
         raise typer.BadParameter("give either --samples, with --as if they are crops, or --site")
     with needs_extra("export"):
@@ -87,6 +88,7 @@ def export(
         photos = from_site(site, count)
     settings = Settings([one.value for one in precision or Precision], budget, count, photos)
     folder = out or pack.folder
+    print(f"Judging {', '.join(pack.roles)}. This can take some minutes.", file=sys.stderr)
     if refusals := export_pack(pack, folder, settings, _print_variants):
         raise ModelError("\n  ".join([f"{folder} has what passed, and these are left out:", *refusals]))
     print(f"Try it: edge-ocr read --models {folder} IMAGE")

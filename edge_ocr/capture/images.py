@@ -53,7 +53,9 @@ def load_image(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Image:
     except PillowImage.DecompressionBombError as error:
         raise _too_large(max_pixels) from error
     except UnidentifiedImageError as error:
-        raise ImageError("not a JPEG, PNG, BMP, TIFF or WebP picture") from error
+        raise ImageError(
+            "not a JPEG, PNG, BMP, TIFF or WebP picture; convert HEIC and others first"
+        ) from error
     except (OSError, SyntaxError, ValueError) as error:
         raise ImageError(getattr(error, "strerror", None) or f"the picture is damaged: {error}") from error
 

@@ -29,7 +29,11 @@ def open_usb(device: str) -> Capture:
     try:
         Path(device).open("rb").close()
     except OSError as error:
-        raise SourceError(f"cannot be opened: {error.strerror}") from error
+        others = ", ".join(map(str, sorted(Path("/dev").glob("video*")))) or "no camera"
+        advice = (
+            "join the group video" if isinstance(error, PermissionError) else f"this machine has {others}"
+        )
+        raise SourceError(f"cannot be opened: {error.strerror}; {advice}") from error
     # JetPack's OpenCV prefers GStreamer, and would then ignore the format that is asked for.
     return cv2.VideoCapture(device, cv2.CAP_V4L2)
 

@@ -21,7 +21,7 @@ def _report(outcome: str, summary: "Summary") -> None:
 def backup(
     site: SiteOption, file: Annotated[Path, typer.Argument(metavar="FILE", help="The new ZIP file.")]
 ) -> None:
-    """Save a site's profile, history, pictures, push cursors and packs. The service may go on running."""
+    """Save a site's profile, history, pictures and packs. The service may go on running."""
     from edge_ocr.backup import back_up
     from edge_ocr.inference.catalog import install_folder
     from edge_ocr.profile.site import Site
@@ -36,7 +36,7 @@ def restore(
         bool, typer.Option("--replace", help="Set aside what the site holds now. Nothing is deleted.")
     ] = False,
 ) -> None:
-    """Put a backup onto this unit, which keeps its own tokens and TLS key."""
+    """Put a backup onto this unit. It keeps its own tokens and TLS key."""
     from edge_ocr import backup as backups
     from edge_ocr.clock import SystemClock
     from edge_ocr.inference.catalog import install_folder

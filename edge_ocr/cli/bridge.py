@@ -70,7 +70,7 @@ def poll(
     if over_tcp or protocol is Protocol.modbus:
         outcomes = _poll_modbus(line, over_tcp, address or "1", wanted, low_word_first, timeout)
     else:
-        outcomes = _poll_dlt645(line, address or "A" * 12, wanted, timeout)
+        outcomes = _poll_dlt645(line, address, wanted, timeout)
     all_read = True
     for was_read, outcome in outcomes:
         print(outcome, flush=True)
@@ -79,13 +79,14 @@ def poll(
 
 
 def _poll_dlt645(
-    line: "SerialLine", address: str, items: list[str], timeout_s: float
+    line: "SerialLine", address: str | None, items: list[str], timeout_s: float
 ) -> Iterable[tuple[bool, str]]:
     from firmware_bridge.commissioning import poll_dlt645
+    from firmware_bridge.dlt645.frames import ANY_ADDRESS
     from firmware_bridge.dlt645.items import identifier_of
     from firmware_bridge.links.serial_port import SerialPort
 
-    padded = address.upper().zfill(12)
+    padded = (address or ANY_ADDRESS).upper().zfill(12)
     if len(padded) != 12 or not re.fullmatch(r"(AA)*[0-9]*", padded):
         raise EdgeOcrError(
             f"{address!r} is no address: give up to 12 digits, or 12 with AA for leading pairs"

@@ -36,7 +36,7 @@ def calibrate(
     port: PortOption = 8081,
     models: ModelsOption = None,
 ) -> None:
-    """Find the meters, try reading them, and write the site's profile. Exits with 1 if a check fails."""
+    """Find the meters, and write the site's profile after a trial. Exits with 1 if a check fails."""
     from tzlocal import get_localzone_name
 
     from edge_ocr.capture.cameras import without_secrets
@@ -68,7 +68,10 @@ def calibrate(
         raise typer.Exit(int(not calibrate_in_browser(commission, port)))
     interview.show_proposals(commission)
     if not yes:
-        interview.ask_about_meters(commission)
+        try:
+            interview.ask_about_meters(commission)
+        except typer.Abort:
+            raise EdgeOcrError("stopped, and nothing saved; --yes takes every proposal unasked") from None
     trial = commission.trial()
     interview.show_report(trial.report)
     print(f"Report with pictures: {commission.report_path}")

@@ -34,7 +34,7 @@ def demo(
     with tempfile.TemporaryDirectory(prefix="edge-ocr-demo-") as scratch:
         demo_site = Site(site or Path(scratch))
         prepare_demo_site(demo_site, eyes)
-        print(f"To sign in on the page: edge-ocr token --site {demo_site.folder}", file=sys.stderr)
+        print(f"To sign in on the page: {sys.argv[0]} token --site {demo_site.folder}", file=sys.stderr)
         with polling_terminal(demo_site.load().profile) as own_line:
             lines = [Dlt645Line(device=device, parity="none") for device in (serial, own_line) if device]
             serve(demo_site, eyes, host, port, lines)

@@ -36,9 +36,10 @@ def _poll(port: PseudoTerminal, profile: Profile, stopping: threading.Event) -> 
     }
     while not stopping.wait(_ROUND_S):
         for (address, identifier), last in answers.items():
-            _, answer = poll_dlt645(port, address, identifier, _TIMEOUT_S)
+            was_read, answer = poll_dlt645(port, address, identifier, _TIMEOUT_S)
             if stopping.is_set():
                 return
-            if answer != last:
+            # Until the first round is over, there is rightly nothing to give.
+            if answer != last and (was_read or last):
                 print(f"DL/T 645 terminal: {answer}", flush=True)
-            answers[address, identifier] = answer
+                answers[address, identifier] = answer

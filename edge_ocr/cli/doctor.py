@@ -2,7 +2,6 @@
 
 import json
 import platform
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -18,10 +17,10 @@ def _machine() -> dict[str, str]:
     import numpy
     import onnxruntime
 
+    from edge_ocr.capture.openers import has_gstreamer
     from edge_ocr.inference.catalog import data_home
 
-    has_gstreamer = re.search(r"GStreamer:\s+YES", cv2.getBuildInformation())
-    gstreamer = "with GStreamer" if has_gstreamer else "without the GStreamer that CSI cameras need"
+    gstreamer = "with GStreamer" if has_gstreamer() else "without the GStreamer that CSI cameras need"
     return {
         "python": f"{platform.python_version()} on {platform.machine()}",
         "numpy": numpy.__version__,

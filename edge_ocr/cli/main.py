@@ -50,6 +50,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(
         callback=_options,
         no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

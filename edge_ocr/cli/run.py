@@ -9,7 +9,7 @@ def run(
     port: ApiPortOption = None,
     models: ModelsOption = None,
 ) -> None:
-    """Read a calibrated site on its schedule, and serve the readings."""
+    """Read a calibrated site on schedule, and serve the readings."""
     from edge_ocr.cli.serve import serve
     from edge_ocr.profile.site import Site
     from edge_ocr.reader import Reader
