@@ -1,6 +1,7 @@
 """`edge-ocr train`."""
 
 import sys
+import time
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from edge_ocr.cli.extras import needs_extra
+from edge_ocr.cli.options import Crop
 from edge_ocr.errors import EdgeOcrError
 
 
@@ -17,13 +19,47 @@ class Device(str, Enum):
     cuda = "cuda"
 
 
+_ONLY_FOR_RECIPES = ("start_from", "pack", "assets", "device", "workers", "batch_scale", "reuse")
+_ONLY_FOR_TUNING = ("models", "crop")
+
+
+def _check_options(context: typer.Context) -> None:
+    given = context.params
+    if sum(bool(given[name]) for name in ("recipe_names", "site", "data")) != 1:
+        raise typer.BadParameter("give one of RECIPE, --site and --data")
+    foreign = _ONLY_FOR_TUNING if given["recipe_names"] else _ONLY_FOR_RECIPES
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in foreign and source and source.name != "DEFAULT":
+            owner = "--site or --data" if given["recipe_names"] else "a RECIPE"
+            raise typer.BadParameter(f"{option.opts[0]} goes with {owner}")
+
+
 def train(
+    context: typer.Context,
     recipe_names: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(metavar="RECIPE...", help="detector, register, text, or a published recognizer."),
-    ],
+    ] = None,
+    site: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Learn the confirmed crops of this site, or of its backup file."),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Learn the displays of this labelled folder, or of one label file."),
+    ] = None,
+    crop: Annotated[
+        Crop | None, typer.Option("--as", metavar="register", help="Each picture of --data is one window.")
+    ] = None,
+    models: Annotated[
+        str | None, typer.Option(metavar="PACK", help="What --site or --data starts from. [default: builtin]")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run's folder. [default: runs/RECIPE]")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The run's folder, or a site's new pack. [default: runs/RECIPE, or runs/site]"
+        ),
     ] = None,
     steps: Annotated[
         int | None, typer.Option(min=0, help="Where the run ends. [default: the recipe's]")
@@ -50,7 +86,14 @@ def train(
     ] = 1,
     threads: Annotated[int | None, typer.Option(min=1, help="CPU threads for the network.")] = None,
 ) -> None:
-    """Train models on rendered pictures. Run the same command again to resume."""
+    """Teach the register reader a site's own displays, or train models on rendered pictures.
+
+    A recipe's run resumes if the same command is given again.
+    """
+    began_s = time.monotonic()
+    _check_options(context)
+    if crop is Crop.line:
+        raise typer.BadParameter("only displays can be learned", param_hint="--as")
     with needs_extra("train"):
         import torch
 
@@ -61,13 +104,20 @@ def train(
         from training.recipes import recipes_named
         from training.weights import load_weights, save_weights
 
+    if threads:
+        torch.set_num_threads(threads)
+    if not recipe_names:
+        from training.tuning import command as tuning
+
+        out = out or Path("runs", "site")
+        tuning.run(tuning.Request(site, data, bool(crop), models, out, minutes, steps, rate, seed), began_s)
+        return
+
     recipes = [recipe.enlarged(batch_scale) for recipe in recipes_named(recipe_names)]
     if pack and len(recipes) > 1:
         raise EdgeOcrError("--pack takes one recipe, since these would all fill the same role")
     if device is Device.cuda and not torch.cuda.is_available():
         raise EdgeOcrError("torch sees no CUDA device")
-    if threads:
-        torch.set_num_threads(threads)
     out = out or Path("runs") / "+".join(recipe_names)
     kind = "cuda" if device is not Device.cpu and torch.cuda.is_available() else "cpu"
     if steps is None:

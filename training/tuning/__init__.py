@@ -1,0 +1,1 @@
+"""Teaches the register reader a site's own displays, from the wheel alone."""
