@@ -64,11 +64,13 @@ def contains(outer: Quad, inner: Quad) -> bool:
     return cv2.pointPolygonTest(outer, inner.mean(axis=0).tolist(), False) >= 0
 
 
-def warp(image: Image, quad: Quad, width: int, height: int) -> Image:
+def warp(image: Image, quad: Quad, width: int, height: int, method: int = cv2.INTER_LINEAR) -> Image:
     """Map `quad` onto an upright picture of the given size, without anti-aliasing."""
     # Corners lie on pixel edges, while OpenCV counts from pixel centres.
     transform = cv2.getPerspectiveTransform(quad - 0.5, box_quad(-0.5, -0.5, width - 0.5, height - 0.5))
-    return cv2.warpPerspective(image, transform, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpPerspective(
+        image, transform, (width, height), flags=method, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def rectify(image: Image, quad: Quad, max_height: int = 192) -> Image:

@@ -1,6 +1,7 @@
 """Sorts what was found in a picture into meters."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from edge_ocr.nameplate.barcodes import Barcode
 from edge_ocr.results import Line, Register, quad_of
 
 _SURE_SCORE, _SURE_SCORE_WITH_DISPLAY = 0.7, 0.5
+CLEAR_WINDOW, _FAINT_WINDOW = 0.9, 0.5
 _MOST_OVERLAP = 0.3
 FEWEST_DISPLAY_DIGITS = 4
 _LONGEST_DISPLAY_ROW = 20
@@ -28,6 +30,20 @@ class Belongings:
     lines: list[Line] = field(default_factory=list)
     """Those outside its displays."""
     barcodes: list[Barcode] = field(default_factory=list)
+
+
+def worth_reading(windows: Sequence[Detection], meters: Sequence[Detection]) -> list[Detection]:
+    """Beside a clear display, faint windows are boxed print or barcodes: slow to read, and never accepted.
+
+    They stay if there are several clear displays, or if they may be another meter's.
+    """
+    clear = [window.quad for window in windows if window.score >= CLEAR_WINDOW]
+    if not clear or any(distance_outside(usual_outline(clear[0]), other) > 0 for other in clear):
+        return list(windows)
+    others = [meter.quad for meter in meters if not contains(meter.quad, clear[0])]
+    return [
+        w for w in windows if w.score >= _FAINT_WINDOW or any(contains(other, w.quad) for other in others)
+    ]
 
 
 def _shows_a_number(register: Register) -> bool:
@@ -65,12 +81,18 @@ def usual_outline(window: Quad) -> Quad:
     return box_around(window, box_quad(-0.62, -0.35, 0.62, 0.95))
 
 
-def _displays(meter: Belongings) -> Iterator[tuple[Quad, float]]:
+def _displays(meter: Belongings) -> Iterator[tuple[Register, float]]:
     """The windows whose text is no part of the plate, each with the longest line that it could show."""
     main = next(filter(_shows_a_number, meter.registers), None)
     for register in meter.registers:
         if register is main or register.accepted:
-            yield quad_of(register.quad), math.inf if register is main else _LONGEST_DISPLAY_ROW
+            yield register, math.inf if register is main else _LONGEST_DISPLAY_ROW
+
+
+def _is_shown(line: Line, register: Register, longest: float) -> bool:
+    """Wheels show nothing but digits, and their window is often found with the print beside it."""
+    could_show = len(line.text) <= longest and (register.kind == "lcd" or re.search("[0-9]", line.text))
+    return bool(could_show) and contains(quad_of(register.quad), quad_of(line.quad))
 
 
 def distance_outside(outline: Quad, quad: Quad) -> float:
@@ -100,7 +122,6 @@ def sort_into_meters(
         owner(barcode.quad, reach).barcodes.append(barcode)
     windows = [window for meter in meters for window in _displays(meter)]
     for line in lines:
-        quad = quad_of(line.quad)
-        if not any(len(line.text) <= longest and contains(window, quad) for window, longest in windows):
-            owner(quad, reach).lines.append(line)
+        if not any(_is_shown(line, *window) for window in windows):
+            owner(quad_of(line.quad), reach).lines.append(line)
     return meters

@@ -42,7 +42,7 @@ class Line:
     """That of the least certain character."""
     quad: Corners
     seen: str | None = None
-    """What the picture alone gave, if the trigram or the lexicon settled its doubt otherwise."""
+    """What the picture alone gave, if the trigram, the lexicon or a field's form chose other characters."""
 
 
 @dataclass(frozen=True)

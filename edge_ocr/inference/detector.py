@@ -1,6 +1,6 @@
 """Finds meters, windows, plates and text lines."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,7 @@ from calibration.geometry import (
 )
 from edge_ocr.inference import detector_layout as layout
 from edge_ocr.inference.backends import Graph
+from edge_ocr.inference.text_area import TextArea
 from edge_ocr.inference.text_map import line_quads
 
 # The network knows objects of up to about 320 px. So the coarse pass finds what fills the
@@ -35,6 +36,9 @@ _WINDOWS = "lcd", "wheel"
 _LEAST_SCORE = 0.25
 _MAX_PEAKS = 200
 _LARGE_TEXT_PX = 16
+# Box heights in the network's input: too small to find well, found best, and too large to find whole.
+_TINY_PRINT_PX, _PRINT_PX, _TOO_LARGE_PX = 12, 20, 64
+_LEAST_CLOSER = 1.3
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class Layout:
     meters: list[Detection]
     plates: list[Detection]
     lines: list[Quad]
+    spare_lines: Sequence[Quad] = ()
+    """Where a second network saw a line that is missing from `lines`, or there in part or in pieces."""
 
 
 def fit_picture(image: Image, side: int) -> Image:
@@ -94,6 +100,23 @@ def _seen_whole(detections: Iterable[Detection], image: Image, scaled: Image) ->
     return [found for found in detections if max(quad_size(found.quad)) < limit]
 
 
+def _fine_side(image: Image) -> int:
+    return max(COARSE_SIDE, min(FINE_SIDE, round(max(image.shape[:2]) * _MOST_ENLARGEMENT)))
+
+
+def _merged(large: list[Quad], small: list[Quad]) -> list[Quad]:
+    """The lines of a coarse and a fine pass, from top to bottom. The fine one sees large print in pieces."""
+    unseen = [
+        quad
+        for quad in small
+        if not any(
+            shared_share(quad, whole) > 0.7 and quad_size(quad)[1] > 0.6 * quad_size(whole)[1]
+            for whole in large
+        )
+    ]
+    return sorted(large + unseen, key=lambda quad: (quad[0, 1], quad[0, 0]))
+
+
 class Detector:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -107,6 +130,16 @@ class Detector:
     def lines_in(self, image: Image, side: int) -> list[Quad]:
         """The text lines of a small picture, in one pass."""
         return self._pass(fit_picture(image, side), image, lines=True)[1]
+
+    def small_print(self, image: Image, lines: list[Quad]) -> list[Quad]:
+        """The lines that `find` gave, or those of a closer look if they were too small for it."""
+        area = TextArea.around(image, lines)
+        seen_at = _fine_side(image) / max(image.shape[:2])
+        closer = area.side_for(_PRINT_PX) / max(area.picture.shape[:2])
+        if area.small_print_px * seen_at > _TINY_PRINT_PX or closer < _LEAST_CLOSER * seen_at:
+            return lines
+        large = [quad for quad in lines if quad_size(quad)[1] * closer > _TOO_LARGE_PX]
+        return _merged(large, area.search(self.lines_in, _PRINT_PX))
 
     def refined(self, image: Image, window: Quad) -> Quad:
         """A window's corners as the mean of several close looks. Worth its cost where they are to be kept."""
@@ -131,7 +164,7 @@ class Detector:
 
     def find(self, image: Image, lines: bool = True) -> Layout:
         longest = max(image.shape[:2])
-        fine = fit_picture(image, max(COARSE_SIDE, min(FINE_SIDE, round(longest * _MOST_ENLARGEMENT))))
+        fine = fit_picture(image, _fine_side(image))
         small_objects, small_lines = self._pass(fine, image, lines)
         objects, large_lines = self._pass(fit_picture(fine, COARSE_SIDE), image, lines)
         objects += _seen_whole(small_objects, image, fine)
@@ -141,17 +174,9 @@ class Detector:
         large_lines = [
             quad for quad in large_lines if quad_size(quad)[1] > _LARGE_TEXT_PX * 1.6 * longest / COARSE_SIDE
         ]
-        small_lines = [
-            quad
-            for quad in small_lines
-            if not any(
-                shared_share(quad, large) > 0.7 and quad_size(quad)[1] > 0.6 * quad_size(large)[1]
-                for large in large_lines
-            )
-        ]
         return Layout(
             _distinct(found for found in objects if found.kind in _WINDOWS),
             _distinct(found for found in objects if found.kind == "meter"),
             _distinct(found for found in objects if found.kind == "plate"),
-            sorted(large_lines + small_lines, key=lambda quad: (quad[0, 1], quad[0, 0])),
+            _merged(large_lines, small_lines),
         )

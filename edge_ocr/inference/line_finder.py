@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from calibration.geometry import Image, Quad, box_quad
+from calibration.geometry import Image, Quad, box_quad, quad_size, shared_share
 from edge_ocr.inference.backends import Graph
 from edge_ocr.inference.detector import fit_picture
+from edge_ocr.inference.text_area import TextArea
 
-LONGEST_SIDE, SMALLEST_SIDE = 960, 640
+_PRINT_PX = 16
+"""The height that small print is scaled to. Larger costs time, and finds no more."""
+
 _CORE_THRESHOLD = 0.2
 _LEAST_MEAN_SCORE = 0.45
 _THINNEST_CORE_PX = 3
@@ -17,6 +20,8 @@ _MAX_LINES = 1000
 # The network marks each line shrunk by a distance in proportion to its area over its perimeter.
 _UNCLIP_RATIO = 1.5
 _SIDEWAYS_ASPECT = 1.5
+# In heights of the line.
+_SHORTEST_SPARE, _SHORTFALL = 3.0, 0.9
 
 
 def core_quads(cores: Image) -> list[Quad]:
@@ -53,13 +58,29 @@ def _reading_box(centre: Sequence[float], width: float, height: float, degrees: 
     return quad
 
 
+def spare_lines(found: Sequence[Quad], rough: Sequence[Quad]) -> list[Quad]:
+    """Those of the longer `rough` lines along which no box of `found` runs from end to end."""
+    spares = []
+    for line in rough:
+        length, height = quad_size(line)
+        if length > _SHORTEST_SPARE * height and not any(
+            quad_size(box)[0] > length - _SHORTFALL * height and shared_share(box, line) > 0.4
+            for box in found
+        ):
+            spares.append(line)
+    return spares
+
+
 class LineFinder:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
-    def find(self, image: Image) -> list[Quad]:
-        """From top to bottom."""
-        picture = fit_picture(image, min(max(*image.shape[:2], SMALLEST_SIDE), LONGEST_SIDE))
+    def find(self, image: Image, rough: Sequence[Quad] = ()) -> list[Quad]:
+        """From top to bottom. `rough` are the lines of a cheaper search, and tell where to look."""
+        return TextArea.around(image, rough).search(self._lines_in, _PRINT_PX)
+
+    def _lines_in(self, image: Image, side: int) -> list[Quad]:
+        picture = fit_picture(image, side)
         (cores,) = self.graph.run(picture[None])
         scale = np.divide(image.shape[1::-1], picture.shape[1::-1], dtype=np.float32)
         quads = (quad * scale for quad in core_quads(cores[0, 0]))

@@ -18,7 +18,7 @@ from edge_ocr.inference.backends.rungs import rungs_of
 from edge_ocr.inference.catalog import BUILTIN, find_pack, packs_by_role, update_folders
 from edge_ocr.inference.detector import Detector, Layout
 from edge_ocr.inference.findings import DECODERS
-from edge_ocr.inference.line_finder import LineFinder
+from edge_ocr.inference.line_finder import LineFinder, spare_lines
 from edge_ocr.inference.pack import Pack, Role
 from edge_ocr.inference.register_reader import RegisterReader
 from edge_ocr.inference.text_reader import TextReader
@@ -102,9 +102,11 @@ class Models:
 
     def find(self, image: Image) -> Layout:
         """Meters, windows, plates and text lines."""
-        if finder := self.line_finder:
-            return replace(self.detector.find(image, lines=False), lines=finder.find(image))
-        return self.detector.find(image)
+        layout = self.detector.find(image)
+        if not (finder := self.line_finder):
+            return replace(layout, lines=self.detector.small_print(image, layout.lines))
+        lines = finder.find(image, layout.lines)
+        return replace(layout, lines=lines, spare_lines=spare_lines(lines, layout.lines))
 
     def status(self) -> dict[str, dict[str, str]]:
         """The pack, backend and hash of each role in use, and why nothing better runs it."""

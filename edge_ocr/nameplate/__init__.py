@@ -1,1 +1,1 @@
-"""Lines and barcodes in, typed fields out. `fields.read_fields` is the way in."""
+"""Lines and barcodes in, typed fields out. `fields.read_nameplate` is the way in."""

@@ -1,7 +1,10 @@
 """The words that say what a value is. A space or point in one matches any spacing, or none."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
 
 from edge_ocr.nameplate.letters import plain
 
@@ -10,6 +13,8 @@ BARE_NUMBER = "number"
 
 OTHER = "other"
 """The kind of captions whose values look like fields and are not."""
+
+_SHORTEST_MISREAD, _LETTERS_A_SLIP = 9, 7
 
 _CAPTIONS = {
     "manufacturer": """
@@ -87,6 +92,16 @@ def _any_of(captions: Iterable[str]) -> re.Pattern[str]:
 _LISTED = {caption.strip(): kind for kind, text in _CAPTIONS.items() for caption in text.split(",")}
 _KINDS = {_squeezed(caption): kind for caption, kind in _LISTED.items()}
 _ANY = _any_of(_LISTED)
+_LONG_WORDS = [word for word in map(_squeezed, _LISTED) if len(word) >= _SHORTEST_MISREAD and word.isascii()]
+_LONG_WORD = re.compile(rf"[a-z]{{{_SHORTEST_MISREAD},}}")
+
+
+def _misread_captions(text: str) -> Iterator[tuple[str, int, int]]:
+    """A long word is still known with a letter wrong."""
+    for found in _LONG_WORD.finditer(text):
+        slips = len(found[0]) // _LETTERS_A_SLIP
+        if near := process.extractOne(found[0], _LONG_WORDS, scorer=Levenshtein.distance, score_cutoff=slips):
+            yield _KINDS[near[0]], *found.span()
 
 
 def find_captions(text: str) -> list[tuple[str, int, int]]:
@@ -98,4 +113,9 @@ def find_captions(text: str) -> list[tuple[str, int, int]]:
         # Letters in a code, as in "KVA-SN-3" or "Type SN2000", caption nothing.
         if not (re.search(r"[A-Za-z0-9]-$", before) or (opens_a_model and len(found[0]) == 2)):
             captions.append((_KINDS[_squeezed(found[0])], *found.span()))
-    return captions
+    misread = [
+        (kind, start, end)
+        for kind, start, end in _misread_captions(text.lower())
+        if all(end <= other[1] or other[2] <= start for other in captions)
+    ]
+    return sorted(captions + misread, key=lambda caption: caption[1])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from calibration.geometry import Quad
 from edge_ocr.meters import distance_outside
 from edge_ocr.nameplate import identities, marks, names, ratings
 from edge_ocr.nameplate.barcodes import Barcode
 from edge_ocr.nameplate.identities import Inspect
-from edge_ocr.nameplate.letters import key
+from edge_ocr.nameplate.letters import CIRCLED, as_printed, key
 from edge_ocr.nameplate.plate import Candidate, Plate
 from edge_ocr.results import Field, Line, corners_of
 
@@ -32,6 +33,13 @@ _CLEAR_LEAD = 0.55
 _OUTLINE_TOLERANCE = 0.12
 
 
+class Nameplate(NamedTuple):
+    fields: dict[str, Field]
+    """In the order of `FIELD_NAMES`."""
+    respelled: dict[Line, Line]
+    """Each line in which a field's form corrected a character, and the line so corrected."""
+
+
 def _placed(found: Candidate, outline: Quad) -> Candidate:
     """Print outside the outline may be that of a neighbour which the detector missed."""
     beyond = distance_outside(outline, found.quad) - _OUTLINE_TOLERANCE
@@ -46,20 +54,37 @@ def _rivals(other: Candidate, best: Candidate) -> bool:
     )
 
 
-def _choose(candidates: Iterable[Candidate]) -> Field | None:
+def _choose(candidates: Iterable[Candidate]) -> Candidate | None:
     legible = (found for found in candidates if found.usual or found.confidence >= _LEAST_CONFIDENCE)
     ranked = sorted(legible, key=lambda found: -found.rank)
     if not ranked:
         return None
     best = ranked[0]
     doubt = best.doubt or ("ambiguous" if any(_rivals(other, best) for other in ranked[1:]) else None)
-    return Field(best.text, best.confidence, doubt is None, corners_of(best.quad), best.parsed, doubt)
+    return replace(best, doubt=doubt)
 
 
-def read_fields(
+def _field(best: Candidate) -> Field:
+    return Field(best.text, best.confidence, not best.doubt, corners_of(best.quad), best.parsed, best.doubt)
+
+
+def _respelled(chosen: Iterable[Candidate]) -> dict[Line, Line]:
+    lines: dict[Line, Line] = {}
+    for found in chosen:
+        if not found.span or len(found.span.lines) != 1 or found.span.text in CIRCLED:
+            continue
+        read, (line,) = found.span.text, found.span.lines
+        # A unit from another column, or a change of spacing, corrects no character.
+        if not found.text.replace(" ", "").startswith(read.replace(" ", "")):
+            text = as_printed(lines.get(line, line).text).replace(read, found.text, 1)
+            lines[line] = replace(line, text=text, seen=line.seen or line.text)
+    return lines
+
+
+def read_nameplate(
     lines: Iterable[Line], barcodes: Sequence[Barcode], inspect: Inspect, outline: Quad
-) -> dict[str, Field]:
-    """The fields that these lines and codes of one device show, in the order of `FIELD_NAMES`."""
+) -> Nameplate:
+    """What these lines and codes of one device show."""
     plate = Plate(lines)
     # From the most distinctive form to the least: a standard's year is then no year of manufacture.
     rules = {
@@ -78,4 +103,5 @@ def read_fields(
     chosen = {
         name: _choose(_placed(found, outline) for found in candidates) for name, candidates in rules.items()
     }
-    return {name: field for name in FIELD_NAMES if (field := chosen[name])}
+    best = {name: found for name in FIELD_NAMES if (found := chosen[name])}
+    return Nameplate({name: _field(found) for name, found in best.items()}, _respelled(best.values()))

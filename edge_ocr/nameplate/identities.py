@@ -35,6 +35,7 @@ _CAPTIONED = re.compile(
 _UNCAPTIONED = re.compile(rf"(?<![\w.,/+=-])(?:{_DIN_NUMBER}|[A-Z]{{0,3}}\d+(?:[- ]\d+)*)(?![\w,/(%-]|\.\d)")
 _TRAILING_YEAR = re.compile(rf"(?<=\d{{5}})(?: ?[-/] ?| ){YEAR}$")
 _WHEEL_SCALE = re.compile(r"[01 ]+")
+_STANDARD_NUMBER = re.compile(rf"\d{{5}} \d{{2,3}}-{YEAR}")
 
 
 def _asset_candidate(code: str, confidence: float, quad: Quad, evidence: list[str]) -> Candidate:
@@ -101,13 +102,13 @@ def asset_candidates(plate: Plate, barcodes: Sequence[Barcode], inspect: Inspect
 
 
 def _may_be_serial(span: Span) -> bool:
-    """For a number without a caption. Licence numbers and wheel scales are as long."""
+    """For a number without a caption. Licence numbers, standards and wheel scales are as long."""
     is_licence = span.before.rstrip().endswith(("制", "字")) or span.after.lstrip().startswith("号")
     return (
         _digit_count(span.text) >= _FEWEST_DIGITS_WITHOUT_CAPTION
         and len(span.lines) == 1
         and bool(re.search(r"\d{5}|\d{4} \d{4}|\d\d \d{3} \d{3}", span.free))
-        and not (is_licence or _WHEEL_SCALE.fullmatch(span.free))
+        and not (is_licence or _WHEEL_SCALE.fullmatch(span.free) or _STANDARD_NUMBER.fullmatch(span.free))
     )
 
 

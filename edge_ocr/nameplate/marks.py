@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from edge_ocr.nameplate.letters import CIRCLED, MONTH_NAME
+from edge_ocr.nameplate.letters import CIRCLED, MONTH_NAME, as_digits
 from edge_ocr.nameplate.plate import TAKEN, Candidate, Plate
 from edge_ocr.nameplate.values import NUMBER, take_value, to_float
 
@@ -16,9 +16,11 @@ _STANDARD = re.compile(
     r"(?:(?<![A-Za-z])(?:(?:(?:BS|DIN|PN|SFS)[ -]?)?(?:[I1l]EC|EN)(?:/EN)?|IS|BS|NBR|TCVN|SNI|VDE)[ :]{0,2}"
     r"|(?P<chinese>G[B8]|JB|DL) ?(?P<advisory>/? ?[TI](?=[ \d])|/)? ?|Q ?/ ?GDW ?|JJG ?"
     r"|(?P<gost>[rTF]?[Oo0][Cc]T) ?(?P<russian>P)? ?|(?:ANSI|IEEE) ?C(?=\d\d\.))"
-    r"(?P<number>(?:\d{3,5}|(?<=C)\d\d)(?:(?:\. ?| (?=\d{3}-))\d{1,3}(?!\d))*(?: ?- ?\d{1,2}(?!\d))*"
+    r"(?P<number>\d{5}[. ]{0,2}\d{3} ?(?:19|20)\d\d"
+    r"|(?:\d{3,5}|(?<= )[Il]\d{4}|(?<=C)\d\d)(?:(?:\. ?| (?=\d{2,3}-))\d{1,3}(?!\d))*(?: ?- ?\d{1,2}(?!\d))*"
     r"(?: ?[-:] ?(?:19|20)\d\d)?)(?!\d)"
 )
+_UNPUNCTUATED = re.compile(r"(\d{5})[. ]{0,2}(\d{3}) ?(\d{4})")
 _CLASS = r"(?:0[.,] ?[125] ?[Ss]?|[123](?:[.,]0)?[Ss]?|[ABCD]|(?:5|10)P\d\d?)"
 _CAPTIONED_CLASS = re.compile(rf"\(?(?P<value>{_CLASS})(?![A-Za-z\d]|[.,]\d)")
 _MARKED_CLASS = re.compile(
@@ -46,7 +48,8 @@ def _issuer(printed: str, found: re.Match[str]) -> str:
 def standards(plate: Plate) -> Iterator[Candidate]:
     for order, (span, found) in enumerate(plate.find(_STANDARD)):
         issuer = _issuer(span.text[: -len(found["number"])], found)
-        number = re.sub(r"(?<=\d) (?=\d)", ".", found["number"]).replace(" ", "")
+        number = _UNPUNCTUATED.sub(r"\1.\2-\3", as_digits(found["number"]))
+        number = re.sub(r"(?<=\d) (?=\d)", ".", number).replace(" ", "")
         yield take_value(span, issuer + number, -_LATER_IN_LIST * order, False, {})
 
 

@@ -22,6 +22,8 @@ _EVERYDAY_BRANDS = {"STAR", "PEOPLE", "SECURE", "WISDOM", "SUNRISE", "FINDER"}
 _CHINESE_BRAND = re.compile("|".join(makers.CHINESE_MAKERS))
 _CHINESE_WORD = re.compile(f"[{_HAN}]+")
 _CHINESE_COMPANY = re.compile(rf"[{_HAN}][{_HAN}() ]{{2,}}(?:有限.{{0,3}}公司|公司|厂(?![{_HAN}]))")
+_LEGAL_FORM = re.compile("(?:有.责任|.限责任|有限.任|有限责.)公司$")
+_NO_NAME = re.compile("(?:电子|电气|科技|仪器|仪表|集团|股份)*有限")
 _LATIN_COMPANY = re.compile(
     r"(?<![\w(])(?:[A-Z(][\w&+.()'-]*,? (?:& |and )?){1,6}"
     r"(?:(?i:co\.?,? ?ltd|pvt\.? ?ltd|ltd|ltda|limited|gmbh(?: & co\.? ?kg)?|inc|corp|corporation|company"
@@ -61,7 +63,7 @@ _DESCRIPTION = re.compile(r"(?i) (?:[13] ?-?(?:ph|p\b)|single|three|static|class
 
 def _candidate(span: Span, rank: float, doubt: str | None = None, text: str | None = None) -> Candidate:
     doubt = "low_confidence" if span.confidence < SURE else doubt
-    return Candidate(text or span.text, span.confidence, span.quad, rank + span.confidence, doubt)
+    return Candidate(text or span.text, span.confidence, span.quad, rank + span.confidence, doubt, span=span)
 
 
 def _prominence(plate: Plate, span: Span) -> float:
@@ -115,7 +117,8 @@ def manufacturers(plate: Plate) -> Iterator[Candidate]:
         if not _OWNER.search(span.text):
             chinese = bool(_CHINESE_COMPANY.fullmatch(span.text))
             rank = 3 + 2 * plate.has_caption("manufacturer", span) + bool(_CHINESE_BRAND.search(span.text))
-            yield _candidate(span, rank, text=span.text.replace(" ", "") if chinese else None)
+            name = _LEGAL_FORM.sub(r"有限责任公司", span.text.replace(" ", "")) if chinese else None
+            yield _candidate(span, rank, "cut_off" if name and _NO_NAME.match(name) else None, name)
     for span, _ in plate.in_slots("manufacturer", _NAME):
         yield _candidate(span, 3)
     yield from _brands(plate)

@@ -11,7 +11,7 @@ import numpy as np
 from calibration.geometry import Quad, quad_size
 from edge_ocr.nameplate.captions import OTHER, find_captions
 from edge_ocr.nameplate.letters import as_printed, plain
-from edge_ocr.results import Line, quad_of
+from edge_ocr.results import Line, corners_of, quad_of
 
 TAKEN = "|"
 """Stands for each character that a rule has explained, so that no later rule reads it again."""
@@ -23,6 +23,7 @@ _FARTHEST_BELOW = 2.2
 
 _SEPARATORS = " .:=#,;-_"
 _RATING = re.compile(r"(?<=[\w,]) [\dx/.,]+ ?(?:V|Hz|\(\d)")
+_BARE_NUMBER = re.compile(r"^\d+$")
 _UNIT_ALONE = re.compile(r"[(\[/]?(k?V|k?A|Hz)[)\]]?")
 
 
@@ -123,6 +124,8 @@ class Candidate:
     parsed: dict[str, Any] = field(default_factory=dict)
     usual: bool = False
     """Many plates print this very value, so it is worth giving even from a poorly read line."""
+    span: Span | None = None
+    """The print that `text` spells, perhaps otherwise than it was read."""
 
 
 def _offsets(quads: Quad) -> tuple[Quad, Quad, Quad, Quad]:
@@ -160,6 +163,17 @@ def _phrases(lines: Sequence[Line]) -> list[Phrase]:
             chain.append(following[chain[-1]])
         phrases.append(Phrase([lines[index] for index in chain]))
     return sorted(phrases, key=lambda phrase: float(phrase.quad[0, 1]))
+
+
+def joined(lines: Sequence[Line]) -> list[Line]:
+    """A line finder parts one printed line at its wider spaces. This puts the parts together again."""
+    whole = []
+    for phrase in _phrases(lines) if lines else []:
+        parts = phrase.lines
+        text, seen = " ".join(part.text for part in parts), " ".join(part.seen or part.text for part in parts)
+        confidence = min(part.confidence for part in parts)
+        whole.append(Line(text, confidence, corners_of(phrase.quad), None if seen == text else seen))
+    return whole
 
 
 class Plate:
@@ -235,6 +249,22 @@ class Plate:
             slot.value.phrase is span.phrase and span.start < slot.value.end and slot.value.start < span.end
             for slot in self.slots[kind]
         )
+
+    def stacked(self, upper: re.Pattern[str], lower: re.Pattern[str]) -> Iterator[tuple[Span, Span]]:
+        """Where a phrase ends in `upper`, and `lower` stands right below that."""
+        for top, _ in self.find(upper):
+            for bottom, _ in self.find(lower):
+                along, down = np.linalg.lstsq(
+                    (top.quad[[1, 3]] - top.quad[0]).T, bottom.quad.mean(axis=0) - top.quad[0], rcond=None
+                )[0]
+                if -0.25 < along < 1.25 and 0.4 < down - 0.5 < _FARTHEST_BELOW:
+                    yield top, bottom
+
+    def numbers_before(self, unit: str) -> Iterator[Span]:
+        """Bare numbers with this unit in the next column."""
+        for span, _ in self.find(_BARE_NUMBER):
+            if self.unit_beside(span) == unit:
+                yield span
 
     def says(self, pattern: re.Pattern[str]) -> bool:
         return any(pattern.search(plain(phrase.text)) for phrase in self.phrases)

@@ -30,6 +30,9 @@ _METER_CURRENT = re.compile(
     rf"(?:{_START}{_POLES}?(?:{NUMBER} ?[-~] ?)?{NUMBER}|(?<![A-Za-z])S) ?A? ?"
     r"\( ?[\dO]+(?:[.,] ?\d+)? ?A? ?\)(?: ?A)?"
 )
+_CURRENT_WITH_ONE_BRACKET = re.compile(
+    rf"{_START}(?<![A-Za-z/x-])({NUMBER}) ?(?:[\[{{tIl](\d+)\)|\((\d+)[\]}}JjIl]) ?A"
+)
 _MAX_CURRENT = re.compile(rf"(?<![A-Za-z])[Il] ?max\.? ?[=:]? ?(?P<value>{NUMBER} ?A)")
 _BASIC_CURRENT = re.compile(rf"(?<![A-Za-z])(?:TA|[Il] ?(?:b|ref)) ?[=:]? ?({NUMBER})|({NUMBER}) ?TA\b")
 _CURRENT = re.compile(rf"{_START}(?<![A-Za-z]-)(?<![A-Z]){_LEVELS} ?(?:k?A|Amps?)(?![A-Za-z]|-\w)")
@@ -42,6 +45,8 @@ _CONSTANT = re.compile(
     r"\(?(?P<unit>k ?(?:W|BT|var)[ ·.-]{0,2}[hч])\)?",
     re.IGNORECASE,
 )
+_COUNT_ALONE = re.compile(rf"{_START}\d{{1,4}}00(?: ?[^\W\d]{{1,4}} ?/)?$")
+_COUNTED_UNIT = re.compile(r"(?i)(?<!\w)(?:[^\W\d]{1,4} ?/ ?)?k ?(?:W|BT|var)[ ·.-]{0,2}[hч]")
 _PER_WORDS = "imp rev r u obr ot vòng pulses giri tr put имп об 转".split()
 _RECIPROCAL_CONSTANT = re.compile(
     rf"(?<![A-Za-z])Kh ?=? ?({NUMBER})|{_START}({NUMBER}) ?(?:Kh\b|Wh ?/ ?(?:imp|rev|r|pulse)\b)"
@@ -109,6 +114,9 @@ def currents(plate: Plate) -> Iterator[Candidate]:
     for span, found in plate.find(_METER_CURRENT):
         if "A" in found[0] or plate.has_caption("current", span):
             yield from _current_range(span, as_digits(span.text), 3)
+    for span, found in plate.find(_CURRENT_WITH_ONE_BRACKET):
+        basic, most = filter(None, found.groups())
+        yield from (one for one in _current_range(span, f"{basic}({most})A", 1) if one.usual)
     # On other plates, "CL10" is class 1.0 with its point missed.
     ansi = plate.find(_ANSI_CURRENT) if plate.says(_ANSI_PLATE) else ()
     for span, _ in itertools.chain(ansi, plate.find(_MAX_CURRENT)):
@@ -131,6 +139,9 @@ def frequencies(plate: Plate) -> Iterator[Candidate]:
         hertz = _numbers(text)[0]
         if 16 <= hertz <= 400:
             yield take_value(span, text, captioned, hertz in (50, 60), {"hertz": hertz})
+    for span in plate.numbers_before("Hz"):
+        if span.text in ("50", "60"):
+            yield take_value(span, f"{span.text} Hz", -1, True, {"hertz": float(span.text)})
 
 
 def _per_word(read: str, confidence: float) -> str | None:
@@ -143,20 +154,30 @@ def _per_word(read: str, confidence: float) -> str | None:
     return read if confidence >= SURE else None
 
 
+def _constant(span: Span, printed: str, found: re.Match[str]) -> Iterator[Candidate]:
+    """`found` is the match in the plain form of `printed`."""
+    start, end = found.span("per")
+    count, read = as_digits(printed[found.start() : start]), printed[start:end]
+    if read.lower() == "mp" and count.endswith("01"):  # That is the "i".
+        count = count[:-1]
+    number = to_float(re.sub(r"(?<!^0)[ ,.](?=\d00\b)", "", count))
+    if number and (per := _per_word(read, span.confidence)):
+        unit = printed[end : found.end()]
+        text = count + per + (unit if "/" in unit else f"/{unit.strip()}")
+        active = "var" not in found["unit"].lower()
+        # Of a normal and a test constant, the normal one is the smaller.
+        rank = 3 * active - math.log10(number)
+        yield take_value(span, text, rank, number % 25 == 0, {"per_kwh" if active else "per_kvarh": number})
+
+
 def constants(plate: Plate) -> Iterator[Candidate]:
     for span, found in plate.find(_CONSTANT):
-        printed, (start, end) = span.phrase.text, found.span("per")
-        count = as_digits(printed[span.start : start])
-        number = to_float(re.sub(r"(?<!^0)[ ,.](?=\d00\b)", "", count))
-        if number and (per := _per_word(printed[start:end], span.confidence)):
-            unit = printed[end : span.end]
-            text = count + per + (unit if "/" in unit else f"/{unit.strip()}")
-            active = "var" not in found["unit"].lower()
-            # Of a normal and a test constant, the normal one is the smaller.
-            rank = 3 * active - math.log10(number)
-            yield take_value(
-                span, text, rank, number % 25 == 0, {"per_kwh" if active else "per_kvarh": number}
-            )
+        yield from _constant(span, span.phrase.text, found)
+    # Beside the pulse lamp there is often room only for two short rows.
+    for top, bottom in plate.stacked(_COUNT_ALONE, _COUNTED_UNIT):
+        printed = f"{top.text} {bottom.text}".replace("/ ", "/")
+        if whole := _CONSTANT.match(plain(printed)):
+            yield from _constant(top, printed, whole)
     for span, found in plate.find(_RECIPROCAL_CONSTANT):
         if watt_hours := to_float(found[1] or found[2]):
             yield take_value(span, span.text, 0, False, {"per_kwh": round(1000 / watt_hours, 3)})

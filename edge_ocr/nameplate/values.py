@@ -25,5 +25,5 @@ def take_value(
         doubt = "low_confidence"
     rank += usual + span.confidence / 2
     return Candidate(
-        re.sub(r"(?<=\d\.) (?=\d)", "", text), span.confidence, span.quad, rank, doubt, parsed, usual
+        re.sub(r"(?<=\d\.) (?=\d)", "", text), span.confidence, span.quad, rank, doubt, parsed, usual, span
     )

@@ -9,11 +9,12 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from calibration.geometry import box_quad
+from calibration.geometry import box_quad, grow
 from edge_ocr.nameplate import asset_codes
 from edge_ocr.nameplate.barcodes import Barcode
-from edge_ocr.nameplate.fields import read_fields
-from edge_ocr.results import Line, corners_of
+from edge_ocr.nameplate.fields import read_nameplate
+from edge_ocr.nameplate.plate import joined
+from edge_ocr.results import Line, corners_of, quad_of
 from edge_ocr.simulation import grammar
 from edge_ocr.simulation.dice import Dice
 
@@ -34,7 +35,7 @@ def lines_of(plate, degrees=0, confidence=0.98):
 
 def fields_of(plate, barcodes=(), doubt=None, outline=EVERYWHERE, **layout):
     codes = [Barcode(text, box_quad(0, 0, 50, 20)) for text in barcodes]
-    return read_fields(lines_of(plate, **layout), codes, lambda number: doubt, outline)
+    return read_nameplate(lines_of(plate, **layout), codes, lambda number: doubt, outline).fields
 
 
 def texts(fields):
@@ -223,6 +224,11 @@ def test_plates_of_many_lands_give_their_fields_and_no_others(name, degrees):
         ("Kh 7.2", "constant", {"per_kwh": 138.889}),
         ("1.600 imp/kWh", "constant", {"per_kwh": 1600}),
         ("B=10000 imp/kWh   A=500 imp/kWh", "constant", {"per_kwh": 500}),
+        ("12001mp/kWh", "constant", {"per_kwh": 1200}),
+        ("3200\nimp/kWh", "constant", {"per_kwh": 3200}),
+        ("3200 imp/\n  kWh", "constant", {"per_kwh": 3200}),
+        ("5t60)A", "current", {"basic_amperes": 5, "max_amperes": 60}),
+        ("50     Hz", "frequency", {"hertz": 50}),
         ("5OHz", "frequency", {"hertz": 50}),
         ("No 25212345-1996", "year", {"year": 1996}),
     ],
@@ -246,6 +252,10 @@ def test_values_are_parsed(printed, name, parsed):
         "Protection class 2",
         "60(5)A",
         "CL10",
+        "7t33)A",
+        "1000\nkWh",
+        "3200\n\n\nimp/kWh",
+        "31819 21-2012",
     ],
 )
 def test_decoys_give_no_field(decoy):
@@ -340,3 +350,39 @@ def test_any_text_gives_plain_data_and_no_exception():
 
 def test_the_asset_codes_that_the_renderer_prints_are_valid():
     assert all(asset_codes.is_valid(grammar.asset_code(Dice(seed))) for seed in range(20))
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "meant"),
+    [
+        ("GB/T I7215.321-2008", "standard", "GB/T 17215.321-2008"),
+        ("GB/T17215 3212008", "standard", "GB/T17215.321-2008"),
+        ("Seriennurmer: 1092", "serial", "1092"),
+        ("宁波东海岸仪表有服责任公司", "manufacturer", "宁波东海岸仪表有限责任公司"),
+    ],
+)
+def test_a_known_form_survives_a_misread_character(read, name, meant):
+    assert texts(fields_of(read)) == {name: meant}
+
+
+def test_the_end_of_a_company_name_is_not_accepted():
+    assert fields_of("电子股份有限公司")["manufacturer"].reason == "cut_off"
+
+
+def test_lines_take_the_spelling_of_their_fields_and_keep_what_was_seen():
+    lines = lines_of(f"220V 5OHz 1EC62053-21 ②\nNo. 20457731\n{CODE[:-2]}O8\nCurrent A   16")
+    codes = [Barcode(text, box_quad(0, 0, 50, 20)) for text in ("20457781", CODE)]
+    (line,) = read_nameplate(lines, codes, lambda number: None, EVERYWHERE).respelled.values()
+    assert (line.text, line.seen) == ("220V 50Hz IEC62053-21 ②", lines[0].text)
+
+
+@pytest.mark.parametrize("degrees", [0, 20])
+def test_the_parts_of_a_printed_line_are_joined_and_columns_are_not(degrees):
+    parts = [
+        Line(part.text, 0.5 if part.text == "V" else 0.9, corners_of(grow(quad_of(part.quad), 0.4, 0)))
+        for part in lines_of("3 x  400  V        50 Hz\nnext row", degrees)
+    ]
+    whole = {line.text: line for line in joined(parts)}
+    assert set(whole) == {"3 x 400 V", "50 Hz", "next row"}
+    assert whole["3 x 400 V"].confidence == 0.5
+    assert whole["3 x 400 V"].quad[:2] == (parts[0].quad[0], parts[2].quad[1])

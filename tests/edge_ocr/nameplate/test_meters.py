@@ -1,8 +1,10 @@
 """Which meter each register and line of a picture belongs to."""
 
+from dataclasses import replace
+
 from calibration.geometry import box_quad
 from edge_ocr.inference.detector import Detection
-from edge_ocr.meters import sort_into_meters
+from edge_ocr.meters import sort_into_meters, worth_reading
 from edge_ocr.results import Line, Register, corners_of
 
 WHOLE = box_quad(0, 0, 2000, 1000)
@@ -59,3 +61,20 @@ def test_text_in_a_display_is_not_print_but_text_in_a_false_window_is():
     registers = [register("230.1", 100), register("8", 100, 200, accepted=False)]
     lines = [line("230.1V", 120, 70), line("No. 1234567", 120, 220)]
     assert sorted_out([outline(0)], registers, lines) == [["230.1", "8", "No. 1234567"]]
+
+
+def test_print_in_a_window_of_wheels_belongs_to_the_plate():
+    lcd, lines = register("1111", 100), [line("①", 110, 60), line("1111", 150, 60)]
+    assert sorted_out([], [lcd], lines) == [["1111"]]
+    assert sorted_out([], [replace(lcd, kind="wheel")], lines) == [["1111", "①"]]
+
+
+def test_a_faint_window_is_read_unless_one_display_is_clear():
+    def scores(windows, meters=()):
+        found = [Detection("lcd", box_quad(left, 50, left + 200, 110), score) for left, score in windows]
+        return [window.score for window in worth_reading(found, meters)]
+
+    assert scores([(100, 0.95), (400, 0.6), (900, 0.3)], [outline(0)]) == [0.95, 0.6]
+    assert scores([(100, 0.8), (900, 0.3)]) == [0.8, 0.3]
+    assert scores([(100, 0.95), (900, 0.3)], [outline(800)]) == [0.95, 0.3]
+    assert scores([(100, 0.95), (500, 0.95), (900, 0.3)]) == [0.95, 0.95, 0.3]

@@ -11,11 +11,13 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.geometry import grow
+from calibration.geometry import grow, rectify, warp
 from edge_ocr import Reader
+from edge_ocr.inference.line_finder import spare_lines
+from edge_ocr.lines import LineReader
 from edge_ocr.nameplate.inspection import inspect
 from edge_ocr.nameplate.plate import Phrase, Span
-from edge_ocr.results import Line, corners_of
+from edge_ocr.results import Line, corners_of, quad_of
 from edge_ocr.simulation import barcodes, canvas
 from edge_ocr.simulation.assets import builtin_assets
 
@@ -54,6 +56,47 @@ def test_a_plate_gives_typed_fields(reader, square):
     }
     assert result.fields["asset_code"].accepted
     assert [meter.fields for meter in result.meters] == [result.fields]
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_turned_photo_gives_the_same_fields_in_its_own_pixels(reader, quarters):
+    level, picture = reader.read(plate()), np.rot90(plate(), quarters)
+    result = reader.read(picture)
+    assert [(f.text, f.accepted) for f in result.fields.values()] == [
+        (f.text, f.accepted) for f in level.fields.values()
+    ]
+    for one, other in zip([*result.lines, *result.meters], [*level.lines, *level.meters], strict=True):
+        cut, expected = warp(picture, quad_of(one.quad), 64, 16), warp(plate(), quad_of(other.quad), 64, 16)
+        assert cv2.absdiff(cut, expected).mean() < 2
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_line_is_read_whichever_way_up_it_is(reader, quarters):
+    crop = canvas.solid(260, 40, PAPER)
+    write(crop, "Relay 47-KA3", 8, 8, 24)
+    crop = crop[:, : np.flatnonzero((crop < 100).any(axis=(0, 2)))[-1] + 8]
+    line = reader.read_line(np.rot90(crop, quarters))
+    assert line.text == "Relay 47-KA3"
+    assert np.array_equal(rectify(np.rot90(crop, quarters).copy(), quad_of(line.quad)), crop)
+
+
+def test_a_small_plate_in_a_large_photo(reader):
+    photo = cv2.copyMakeBorder(plate(), 1500, 1020, 800, 2560, cv2.BORDER_CONSTANT, value=PAPER)
+    fields = reader.read(photo).fields
+    assert {name: field.text for name, field in fields.items()} == {
+        name: field.text for name, field in reader.read(plate()).fields.items()
+    }
+
+
+def test_a_spare_box_stands_in_for_pieces_but_not_for_a_whole_line(reader):
+    picture = canvas.solid(400, 100, PAPER)
+    whole = grow(write(picture, "No. 20457781", 40, 40), 0.3, 0.3)
+    piece = whole.copy()
+    piece[[1, 2], 0] -= 60
+    lines = LineReader(reader.models.text)
+    assert (len(spare_lines([piece], [whole])), len(spare_lines([whole], [piece, whole]))) == (1, 0)
+    for boxes, spares in (([piece], [whole]), ([whole], [piece]), ([], [whole])):
+        assert [line.text.replace(" ", "") for line in lines.read(picture, boxes, spares)] == ["No.20457781"]
 
 
 def test_a_blank_picture_has_no_meter(reader):
