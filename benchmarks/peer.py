@@ -7,7 +7,8 @@ from scoring import our_reader, score, scoring_parser
 
 from edge_ocr.cli.tables import print_table
 
-LEAST_SPEEDUP, MOST_POINTS_BELOW = 2.5, 1.0
+# The least values in text and fields right on meters, in percent, and the least speed against RapidOCR.
+TARGETS = {"PP-OCRv6": (88, 80, 3), "built-in": (78, 65, 10)}
 
 
 def main() -> None:
@@ -38,11 +39,20 @@ def main() -> None:
         for name, one in figures.items()
     ]
     print_table("plates", ("Reader", "Values in text", "Identities in text", "ms a photo", "Speed"), rows)
-    points_below = figures["RapidOCR"]["values in text"] - figures["PP-OCRv6"]["values in text"]
-    if speedups["PP-OCRv6"] < LEAST_SPEEDUP or points_below > MOST_POINTS_BELOW:
-        sys.exit(
-            f"PP-OCRv6 must be {LEAST_SPEEDUP}x as fast as RapidOCR, and within {MOST_POINTS_BELOW} point"
+    short = []
+    for name, targets in TARGETS.items():
+        meters = figures[name]["sources"]["meters"]
+        print(
+            f"{name}: {meters['fields right']}% of meters' fields right, {meters['wrong among given']}% wrong"
         )
+        reached = figures[name]["values in text"], meters["fields right"], speedups[name]
+        for what, figure, target in zip(
+            ("values in text", "fields right", "speed"), reached, targets, strict=True
+        ):
+            if figure < target:
+                short.append(f"{name}: {what} is {figure:.1f}, and must be {target}")
+    if short:
+        sys.exit("\n".join(short))
 
 
 if __name__ == "__main__":

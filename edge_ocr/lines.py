@@ -58,10 +58,8 @@ def _may_be_turned(line: Line) -> bool:
 def _surest(turned_lines: Sequence[Line], rival: float = 0.0) -> Line | None:
     """`rival` is the confidence of the reading as it lay, which leaves that much doubt on the way up."""
     best = max(turned_lines, key=lambda line: line.confidence)
-    if (
-        best.confidence < max(_SURE_TURNED, rival + _LEAD_OF_TURNED)
-        or len(best.text) < _FEWEST_CHARACTERS_TURNED
-    ):
+    least = max(_SURE_TURNED, rival + _LEAD_OF_TURNED)
+    if best.confidence < least or len(best.text) < _FEWEST_CHARACTERS_TURNED:
         return None
     return replace(best, confidence=round(min(best.confidence, 1 - rival), 4))
 
@@ -98,15 +96,13 @@ class LineReader:
         lines = self.read_boxes(picture, quads)
         for index, line in enumerate(lines):
             if not is_level(quads[index]) and _may_be_turned(line):
-                lines[index] = (
-                    _surest(self.read_boxes(picture, [turned(quads[index], 2)]), line.confidence) or line
-                )
+                upwards = self.read_boxes(picture, [turned(quads[index], 2)])
+                lines[index] = _surest(upwards, line.confidence) or line
         lines = [line for line in lines if line.confidence >= _LEAST_CONFIDENCE]
         for spare in self.read_boxes(picture, spares):
             box = quad_of(spare.quad)
             covered = [line for line in lines if shared_share(quad_of(line.quad), box) > _SAME_PRINT]
-            if spare.confidence >= _LEAST_CONFIDENCE_OF_A_SPARE and _characters([spare]) > _characters(
-                covered
-            ):
+            reads_more = _characters([spare]) > _characters(covered)
+            if reads_more and spare.confidence >= _LEAST_CONFIDENCE_OF_A_SPARE:
                 lines = [line for line in lines if line not in covered] + [spare]
         return sorted(lines, key=lambda line: line.quad[0][::-1])

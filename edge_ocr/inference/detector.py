@@ -29,6 +29,7 @@ from edge_ocr.inference.text_map import line_quads
 COARSE_SIDE, FINE_SIDE = 320, 960
 _MIDDLE_SIDE = 544
 """For objects that are too large for the one pass and rather small for the other."""
+_CLOSE_UP_SCORE, _CLOSE_UP_SHARE = 0.95, 0.2
 _MOST_ENLARGEMENT = 1.5
 _CLOSE_LOOK_SIZE = 320, 224
 _CLOSE_LOOKS_PX = (110, 150), (100, 120, 140, 165, 190)
@@ -117,6 +118,12 @@ def _merged(large: list[Quad], small: list[Quad]) -> list[Quad]:
     return sorted(large + unseen, key=lambda quad: (quad[0, 1], quad[0, 0]))
 
 
+def _is_close_up(objects: Iterable[Detection], longest: int) -> bool:
+    """A display this clear and this large leaves nothing for the middle pass to find."""
+    windows = (found for found in objects if found.kind in _WINDOWS and found.score >= _CLOSE_UP_SCORE)
+    return any(quad_size(window.quad)[0] > _CLOSE_UP_SHARE * longest for window in windows)
+
+
 class Detector:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -168,7 +175,7 @@ class Detector:
         small_objects, small_lines = self._pass(fine, image, lines)
         objects, large_lines = self._pass(fit_picture(fine, COARSE_SIDE), image, lines)
         objects += _seen_whole(small_objects, image, fine)
-        if max(fine.shape[:2]) > 1.4 * _MIDDLE_SIDE:
+        if max(fine.shape[:2]) > 1.4 * _MIDDLE_SIDE and not _is_close_up(objects, longest):
             middle = fit_picture(fine, _MIDDLE_SIDE)
             objects += _seen_whole(self._pass(middle, image, lines=False)[0], image, middle)
         large_lines = [

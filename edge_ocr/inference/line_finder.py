@@ -20,6 +20,7 @@ _MAX_LINES = 1000
 # The network marks each line shrunk by a distance in proportion to its area over its perimeter.
 _UNCLIP_RATIO = 1.5
 _SIDEWAYS_ASPECT = 1.5
+_SAME_LINE = 0.4
 # In heights of the line.
 _SHORTEST_SPARE, _SHORTFALL = 3.0, 0.9
 
@@ -60,13 +61,13 @@ def _reading_box(centre: Sequence[float], width: float, height: float, degrees: 
 
 def spare_lines(found: Sequence[Quad], rough: Sequence[Quad]) -> list[Quad]:
     """Those of the longer `rough` lines along which no box of `found` runs from end to end."""
-    spares = []
+    boxes, spares = np.array(found, np.float32).reshape(-1, 4, 2), []
+    lows, highs = boxes.min(axis=1), boxes.max(axis=1)
     for line in rough:
         length, height = quad_size(line)
-        if length > _SHORTEST_SPARE * height and not any(
-            quad_size(box)[0] > length - _SHORTFALL * height and shared_share(box, line) > 0.4
-            for box in found
-        ):
+        near = boxes[(lows < line.max(axis=0)).all(axis=1) & (highs > line.min(axis=0)).all(axis=1)]
+        as_long = (box for box in near if quad_size(box)[0] > length - _SHORTFALL * height)
+        if length > _SHORTEST_SPARE * height and all(shared_share(box, line) < _SAME_LINE for box in as_long):
             spares.append(line)
     return spares
 
