@@ -13,7 +13,7 @@ from edge_ocr.nameplate.barcodes import Barcode
 from edge_ocr.results import Line, Register, quad_of
 
 _SURE_SCORE, _SURE_SCORE_WITH_DISPLAY = 0.7, 0.5
-CLEAR_WINDOW, _FAINT_WINDOW = 0.9, 0.5
+_CLEAR_WINDOW, _FAINT_WINDOW = 0.9, 0.5
 _MOST_OVERLAP = 0.3
 FEWEST_DISPLAY_DIGITS = 4
 _LONGEST_DISPLAY_ROW = 20
@@ -37,7 +37,7 @@ def worth_reading(windows: Sequence[Detection], meters: Sequence[Detection]) -> 
 
     They stay if there are several clear displays, or if they may be another meter's.
     """
-    clear = [window.quad for window in windows if window.score >= CLEAR_WINDOW]
+    clear = [window.quad for window in windows if window.score >= _CLEAR_WINDOW]
     if not clear or any(distance_outside(usual_outline(clear[0]), other) > 0 for other in clear):
         return list(windows)
     others = [meter.quad for meter in meters if not contains(meter.quad, clear[0])]

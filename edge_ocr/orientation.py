@@ -10,7 +10,6 @@ from calibration.geometry import Image, Quad, quad_size
 from edge_ocr.inference.detector import Layout
 from edge_ocr.inference.models import Models
 from edge_ocr.lines import LineReader, is_level, turned, upright
-from edge_ocr.meters import CLEAR_WINDOW
 from edge_ocr.results import Field, Line, Meter, Register, Result, corners_of, quad_of
 
 T = TypeVar("T", Field, Line, Meter, Register)
@@ -39,11 +38,13 @@ def quarters_turned(models: Models, picture: Image, layout: Layout, lines: Seque
     level = _legibility(line for line in lines if line.quad in places)
     if level >= _CLEARLY_UPRIGHT:
         return 0
-    trials = {2: (picture, [turned(quad, 2) for quad in lying])}
-    if not any(window.score >= CLEAR_WINDOW for window in layout.windows):
-        on_its_side = upright(picture, 1)
-        standing = _longest(models.detector.lines_in(on_its_side, min(_PROBE_SIDE, max(picture.shape[:2]))))
-        trials |= {1: (on_its_side, standing), 3: (on_its_side, [turned(quad, 2) for quad in standing])}
+    on_its_side = upright(picture, 1)
+    standing = _longest(models.detector.lines_in(on_its_side, min(_PROBE_SIDE, max(picture.shape[:2]))))
+    trials = {
+        1: (on_its_side, standing),
+        2: (picture, [turned(quad, 2) for quad in lying]),
+        3: (on_its_side, [turned(quad, 2) for quad in standing]),
+    }
     reader = LineReader(models.text)
     scores = {quarters: _legibility(reader.read_boxes(*trial)) for quarters, trial in trials.items()}
     best = max(scores, key=scores.__getitem__)
