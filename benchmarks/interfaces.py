@@ -107,10 +107,11 @@ class Parts:
 
     def calibrate(self) -> None:
         """The meters are equally large in both views."""
-        _, small, _ = self._calibrated("six", replace(cabinet(6), columns=4), (1920, 1080))
-        scene = replace(cabinet(24), columns=8)
+        _, small, _ = self._calibrated("six", replace(cabinet(6), columns=3), (1920, 1080))
+        scene = cabinet(24)
         site, large, output = self._calibrated("all", scene, (3840, 2160))
-        serials = [meter.nameplate.get("serial") for meter in site.load().profile.meters]
+        saved = site.load().profile.meters if site.profile_path.exists() else []
+        serials = [meter.nameplate.get("serial") for meter in saved]
         right = sum(text in output.split() for text in shown(scene))
         identified = sum(meter.serial in serials for meter in scene.meters)
         found = f"{len(serials)} found, {right} read right, {identified} identified"
@@ -128,7 +129,7 @@ class Parts:
         self.table.add(names, costs, growth(*costs, 10), ("all variants pass", "Try it" in output))
 
     def api(self) -> None:
-        scene, sides = replace(cabinet(6), columns=4), []
+        scene, sides = replace(cabinet(6), columns=3), []
         values = json.dumps({f"meter{number}": float(text) for number, text in enumerate(shown(scene), 1)})
         for days, size in ((36, (1264, 948)), (360, (4000, 3000))):
             site, _, _ = self._calibrated(f"served{days}", scene, (1920, 1080))

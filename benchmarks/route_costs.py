@@ -77,6 +77,14 @@ def _cpu_s(pid: int) -> float:
     return time.clock_gettime(clock.value)
 
 
+def _wait_until_idle(pid: int) -> None:
+    """The service tidies its store after it starts, which is no route's cost."""
+    before_s = -1.0
+    while (now_s := _cpu_s(pid)) - before_s > 0.02:
+        before_s = now_s
+        time.sleep(0.5)
+
+
 def _cost(client: httpx.Client, pid: int, method: str, request: dict[str, Any]) -> Cost:
     url, reading_id, process = str(request.pop("url")), request.pop("id", None), Path(f"/proc/{pid}")
     (process / "clear_refs").write_text("5")  # Starts the peak anew.
@@ -102,6 +110,7 @@ def route_costs(site: Site, values_json: str, days: int, photo: bytes) -> dict[s
     with service(site, "run", first_readings=0) as (client, pid):
         client.headers["Authorization"] = f"Bearer {Credentials(site).token(Role.admin)}"
         client.post("read-now").raise_for_status()
+        _wait_until_idle(pid)
         costs = {
             route: _cost(client, pid, route.split()[0], request)
             for route, request in _requests(client, days, photo)
