@@ -45,8 +45,9 @@ def _print_around(window: Window, face: Colour, dice: Dice, assets: Assets) -> N
     """Plate text that a loose cut takes in."""
     left, top, right, bottom = window.opening
     ink = canvas.ink_on(dice, face)
+    has_place_values = window.kind == "wheel" and len(window.captions) > 1
     for side in ("above", "below", "right"):
-        if not dice.chance(0.4) or (window.kind == "wheel" and window.captions and side != "right"):
+        if not dice.chance(0.4) or (has_place_values and side != "right"):
             continue
         text = (
             "kWh"
@@ -78,6 +79,7 @@ def _mark_beside(window: Window, face: Colour, dice: Dice, assets: Assets) -> No
     cv2.ellipse(window.image, centre, axes, 0, 0, 360, ink, dice.randint(1, 2), cv2.LINE_AA)
     mask = canvas.lettering(dice.choice(assets.latin), dice.choice("1222AB"), side * dice.uniform(0.5, 0.68))
     canvas.paint(window.image, mask, centre[0] - mask.shape[1] / 2, centre[1] - len(mask) / 2, ink)
+    window.captions.append(box_quad(x, centre[1] - side * 0.36, x + side, centre[1] + side * 0.36))
 
 
 def _cut(window: Window, dice: Dice) -> Quad:
