@@ -56,7 +56,7 @@ def _aim(face: Face, dice: Dice, side: int) -> tuple[float, Quad]:
     """A scale for the face, and the point on it that the camera looks at."""
     by_kind = {region.kind: region.quad for region in face.regions}
     window = by_kind.get("lcd", by_kind.get("wheel"))
-    view = dice.weighted({"window": 32 * (window is not None), "print": 30, "whole": 26, "far": 14})
+    view = dice.weighted({"window": 32 * (window is not None), "print": 30, "whole": 24, "far": 19})
     if view == "window" and window is not None:
         return side * dice.uniform(0.3, 1.02) / quad_size(window)[0], window.mean(axis=0)
     if view == "print":
