@@ -1,6 +1,7 @@
 """The two additions of AA-CRNN (He, Deng and Cong): asymmetric kernels, and attention feeding the BiLSTM."""
 
 import copy
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -29,7 +30,7 @@ class AsymmetricConvolution(nn.Module):
     @torch.no_grad()
     def folded(self) -> nn.Sequential:
         """One kernel that computes the same."""
-        branches = list(map(fuse_conv_bn_eval, self.kernels, self.norms))  # type: ignore[arg-type]
+        branches: list[nn.Conv2d] = list(map(fuse_conv_bn_eval, self.kernels, self.norms))  # type: ignore[arg-type]
         outputs, inputs = branches[0].weight.shape[:2]
         single = nn.Conv2d(
             inputs,
@@ -43,6 +44,7 @@ class AsymmetricConvolution(nn.Module):
         for branch, (rows, columns) in zip(branches, _KERNELS, strict=True):
             above, beside = (_FOLDED_ROWS - rows) // 2, (_FOLDED_COLUMNS - columns) // 2
             single.weight.add_(pad(branch.weight, (beside, beside, above, above)))
+            assert branch.bias is not None
             single.bias.add_(branch.bias)
         return nn.Sequential(single, nn.ReLU(inplace=True))
 
@@ -56,33 +58,41 @@ def folded(network: nn.Module) -> nn.Module:
     return network.eval()
 
 
-def attend(
-    columns: Tensor, keys: Tensor, from_state: Tensor, from_input: Tensor, scorer: Tensor, falloff: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Run both directions at once: `columns` and `keys` are (direction, batch, step, size).
+def attend_once(
+    state: Tensor,
+    cell: Tensor,
+    near: Tensor,
+    columns: Tensor,
+    keys: Tensor,
+    from_state: Tensor,
+    from_input: Tensor,
+    scorer: Tensor,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """One step of both directions: `columns` and `keys` are (direction, batch, step, size).
 
-    Returns the states, shaped as `columns`, and each step's weights over the columns.
+    Returns the new state and cell, and the step's weights over the columns.
     """
-    count, hidden, width = columns.shape[1], from_state.shape[1], keys.shape[3]
-    state = columns.new_zeros((2, count, hidden))
-    cell = torch.zeros_like(state)
-    places = torch.arange(columns.shape[2], device=columns.device)
-    nearness = -falloff.abs()[:, None, None] * (places[:, None] - places).abs()
+    # As plain numbers, these leave no arithmetic on shapes in an exported loop.
+    hidden, width = int(from_state.shape[1]), int(scorer.shape[1])
+    query, gates = torch.split(torch.bmm(state, from_state), [width, 4 * hidden], 2)
+    scores = (torch.tanh(keys + query[:, :, None]) * scorer[:, None, None]).sum(3)
+    weights = (scores + near[:, None]).softmax(2)
+    attended = torch.matmul(weights[:, :, None], columns).squeeze(2)
+    gates = torch.baddbmm(gates, attended, from_input)
+    opened, new = torch.split(gates, [3 * hidden, hidden], 2)
+    admit, keep, emit = torch.split(opened.sigmoid(), [hidden] * 3, 2)
+    cell = torch.addcmul(keep * cell, admit, new.tanh())
+    return emit * cell.tanh(), cell, weights
+
+
+def attend(state: Tensor, cell: Tensor, nearness: Tensor, *fixed: Tensor) -> tuple[Tensor, Tensor]:
+    """The states and weights of all steps, which run along the first axis, as in `nearness`."""
     states, maps = [], []
-    for near in nearness.unbind(1):
-        recurrent = torch.bmm(state, from_state)
-        query, gates = recurrent.split([width, 4 * hidden], 2)
-        scores = (torch.tanh(keys + query[:, :, None]) * scorer[:, None, None]).sum(3)
-        weights = (scores + near[:, None]).softmax(2)
-        attended = torch.matmul(weights[:, :, None], columns).squeeze(2)
-        gates = torch.baddbmm(gates, attended, from_input)
-        opened, new = gates.split([3 * hidden, hidden], 2)
-        admit, keep, emit = opened.sigmoid().chunk(3, 2)
-        cell = torch.addcmul(keep * cell, admit, new.tanh())
-        state = emit * cell.tanh()
+    for near in nearness.unbind():
+        state, cell, weights = attend_once(state, cell, near, *fixed)
         states.append(state)
         maps.append(weights)
-    return torch.stack(states, 2), torch.stack(maps, 2)
+    return torch.stack(states), torch.stack(maps)
 
 
 class AttendingBiLstm(nn.Module):
@@ -101,6 +111,8 @@ class AttendingBiLstm(nn.Module):
         self.from_input = nn.Linear(features + 1, 2 * 4 * hidden, bias=False)
         self.scorer = nn.Parameter(torch.randn(2 * attention) * 0.1)
         self.falloff = nn.Parameter(torch.full((2,), 1.5))
+        self.loop: Callable[..., tuple[Tensor, Tensor]] = attend
+        """Export puts an ONNX Scan in its place."""
 
     def attended(self, columns: Tensor) -> tuple[Tensor, Tensor]:
         """For (steps, batch, features): the states, and the forward direction's (batch, step, column) map."""
@@ -109,18 +121,22 @@ class AttendingBiLstm(nn.Module):
             forward_keys, backward_keys = self.keys(columns).chunk(2, 2)
             columns = pad(columns, (0, 1), value=1.0)
             from_state, from_input = (
-                layer.weight.unflatten(0, (2, -1)).transpose(1, 2)
+                torch.unflatten(layer.weight, 0, (2, -1)).transpose(1, 2)
                 for layer in (self.from_state, self.from_input)
             )
-            states, maps = attend(
+            start = columns.new_zeros((2, columns.shape[0], self.from_state.in_features))
+            places = torch.arange(columns.shape[1], device=columns.device).float()
+            states, maps = self.loop(
+                start,
+                start,
+                -self.falloff.abs()[:, None] * (places[:, None, None] - places).abs(),
                 torch.stack([columns, columns.flip(1)]),
                 torch.stack([forward_keys, backward_keys.flip(1)]),
                 from_state,
                 from_input,
                 self.scorer.view(2, -1),
-                self.falloff,
             )
-        return torch.cat([states[0], states[1].flip(1)], 2).transpose(0, 1), maps[0]
+        return torch.cat([states[:, 0], states[:, 1].flip(0)], 2), maps[:, 0].transpose(0, 1)
 
     def forward(self, columns: Tensor) -> Tensor:
         return self.attended(columns)[0]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, pad
+from torch.nn.functional import conv1d, interpolate, pad
 
 from training.networks.blocks import convolution, unit_range
 
@@ -64,9 +64,9 @@ class AttentionReader(nn.Module):
     def _advance(
         self, vectors: Tensor, keys: Tensor, symbol: Tensor, state: Tensor, cell: Tensor, weights: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        reach = _FOCUS_COLUMNS // 2
-        focus = pad(weights.sum(1), (reach, reach)).unfold(1, _FOCUS_COLUMNS, 1)
-        wanted = self.from_focus(focus) + self.query(state)[:, None]
+        kernel = self.from_focus.weight[:, None]
+        focus = conv1d(weights.sum(1, keepdim=True), kernel, padding=_FOCUS_COLUMNS // 2)
+        wanted = focus.transpose(1, 2) + self.query(state)[:, None]
         shares = (torch.tanh(keys + wanted[:, None]) * self.scorer).sum(3).flatten(1).softmax(1)
         context = torch.matmul(shares[:, None], vectors.flatten(1, 2)).squeeze(1)
         state, cell = self.cell(torch.cat([context, symbol], 1), (state, cell))
