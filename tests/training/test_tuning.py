@@ -53,9 +53,8 @@ def test_weights_are_recovered_from_a_graph_of_any_size(tmp_path):
 
 def test_shuffled_rows_show_what_their_labels_say_and_every_digit_leads(reader):
     samples = [(scaled(window(value)), value.zfill(9)) for value in values(20)]
-    (shuffler,) = Cutter(RegisterRecipe(), recovered(RegisterRecipe(), find_pack(BUILTIN))).shufflers(
-        [samples]
-    )
+    cutter = Cutter(RegisterRecipe(), recovered(RegisterRecipe(), find_pack(BUILTIN)))
+    shuffler = cutter.shufflers([samples])[0]
     dice = Dice(0)
     rows = [row.joined(shuffler.strips_for(row, dice)) for row in shuffler.rows * 5]
     pictures, labels = zip(*rows, strict=True)

@@ -29,8 +29,8 @@ from training.tuning.learning import Effort, learn
 # A longer run gains nothing on the site, and forgets more of what the wheel's few fonts cannot render.
 _STEPS = 1000
 _MOST_TRAINING_S, _LEAST_TRAINING_S, _WHOLE_RUN_S, _MOST_LOADING_S = 240, 60, 540, 90
-# Cutting, the export gate and the verdict together take as long as rendering and reading so many windows.
-_WINDOWS_AFTER_TRAINING = 12_000
+# Weighing the crops, the export gate and the verdict take no longer than rendering and reading so many.
+_WINDOWS_BESIDE_TRAINING = 12_000
 _PRECISIONS, _BUDGET_POINTS, _GATE_CROPS = ("fp16", "int8", "uint8"), 0.5, 600
 
 
@@ -84,7 +84,7 @@ def _seconds_per_window(models: Models) -> float:
 
 def _effort(request: Request, models: Models, spent_s: float) -> Effort:
     """A slow machine trains for less time, since all that follows takes it longer."""
-    left_s = _WHOLE_RUN_S - spent_s - _WINDOWS_AFTER_TRAINING * _seconds_per_window(models)
+    left_s = _WHOLE_RUN_S - spent_s - _WINDOWS_BESIDE_TRAINING * _seconds_per_window(models)
     minutes = request.minutes or min(max(left_s, _LEAST_TRAINING_S), _MOST_TRAINING_S) / 60
     return Effort(minutes, _STEPS if request.steps is None else request.steps, request.rate, request.seed)
 

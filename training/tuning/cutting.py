@@ -55,7 +55,7 @@ class Cutter:
     @torch.no_grad()
     def _doubt(self, displays: Sequence[Sequence[_Marked]], phase: float) -> float:
         """The loss on shuffled rows, which are nonsense if the cuts run through digits or lie a digit off."""
-        dice, shufflers = Dice(0), _shufflers(displays, phase)
+        dice, shufflers = Dice(0), list(_shufflers(displays, phase).values())
         if not shufflers:
             return np.inf
         samples = []
@@ -66,12 +66,13 @@ class Cutter:
         classes = self._recipe.classes(labels, max(map(len, labels)))
         return float(self._recipe.loss(self._network, (self._inputs(pictures), classes)))
 
-    def shufflers(self, displays: Sequence[Sequence[tuple[Image, str]]]) -> list[Shuffler]:
-        """Where in its cell a network names a digit is a habit of its own, so each place is tried."""
+    def shufflers(self, displays: Sequence[Sequence[tuple[Image, str]]]) -> dict[int, Shuffler]:
+        """By the index of each display whose digits were found."""
         marked = [[one for sample in samples if (one := self._marked(*sample))] for samples in displays]
+        # Where in its cell a network names a digit is a habit of its own, so each place is tried.
         return _shufflers(marked, min(_PHASES, key=lambda phase: self._doubt(marked, phase)))
 
 
-def _shufflers(displays: Sequence[Sequence[_Marked]], phase: float) -> list[Shuffler]:
+def _shufflers(displays: Sequence[Sequence[_Marked]], phase: float) -> dict[int, Shuffler]:
     rows = ([row for one in marked if (row := one.row(phase))] for marked in displays)
-    return [Shuffler(of_display) for of_display in rows if of_display]
+    return {index: Shuffler(of_display) for index, of_display in enumerate(rows) if of_display}

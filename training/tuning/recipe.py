@@ -22,8 +22,8 @@ from training.tuning.strips import HEIGHT, Shuffler, Strip
 Sample = tuple[Image, str]
 
 _OWN_PER_BATCH, _RENDERED_PER_BATCH = 8, 16
-_WEIGHT_OF_OWN, _WEIGHT_OF_DRIFT = 0.5, 0.15
-_SHUFFLED_SHARE, _COVERED_SHARE = 0.85, 0.08
+_WEIGHT_OF_OWN, _WEIGHT_OF_DRIFT = 0.5, 0.2
+_LEAST_WHOLE_SHARE, _COVERED_SHARE = 0.15, 0.08
 
 
 def _covered(strips: list[Strip], dice: Dice) -> list[Strip]:
@@ -49,13 +49,16 @@ def _seen_again(picture: Image, dice: Dice, assets: Assets) -> Image:
 
 
 class TuningRecipe(RegisterRecipe):
-    rate = 7e-3
+    rate = 6e-3
 
-    def __init__(self, network: nn.Module, displays: Sequence[Sequence[Sample]]) -> None:
-        """`network` is trained in place. The pictures are `strips.HEIGHT` high."""
+    def __init__(
+        self, network: nn.Module, displays: Sequence[Sequence[Sample]], weights: Sequence[float]
+    ) -> None:
+        """`network` is trained in place. Pictures are `strips.HEIGHT` high, and each display has a weight."""
         self._network, self._displays = network, displays
         self._as_it_was = copy.deepcopy(network).requires_grad_(False)
-        self.shufflers: Sequence[Shuffler] = ()
+        self._weights = dict(enumerate(weights))
+        self.shufflers: dict[int, Shuffler] = {}
 
     def network(self) -> nn.Module:
         return self._network
@@ -69,9 +72,11 @@ class TuningRecipe(RegisterRecipe):
         return _WEIGHT_OF_OWN * ctc_loss(logits[:own], labels[:own]) + _WEIGHT_OF_DRIFT * drift
 
     def _own(self, dice: Dice) -> Sample:
-        if not self.shufflers or not dice.chance(_SHUFFLED_SHARE):
-            return dice.choice(dice.choice(self._displays))
-        shuffler = dice.choice(self.shufflers)
+        index = dice.weighted(self._weights)
+        whole, shuffler = self._displays[index], self.shufflers.get(index)
+        # Of many crops only some are cut, and the others must be seen too.
+        if not shuffler or dice.chance(_LEAST_WHOLE_SHARE + 0.3 * (1 - len(shuffler.rows) / len(whole))):
+            return dice.choice(whole)
         row = dice.choice(shuffler.rows)
         strips = shuffler.strips_for(row, dice)
         return row.joined(_covered(strips, dice) if dice.chance(_COVERED_SHARE) else strips)
