@@ -105,14 +105,17 @@ def staged(source: str) -> Iterator[Pack]:
 
 
 def is_in_force(pack: Pack) -> bool:
-    """Whether these very roles serve already, from files that are still whole."""
-    serving = packs_by_role(None)
+    """Whether these very roles are installed already, in files that are still whole."""
+    holders = packs_by_role(None)
     try:
+        # The last update's roles count even where the plate reader serves in their place.
+        for last in map(Pack.load, list(update_folders().values())[-1:]):
+            holders |= dict.fromkeys(last.roles, last)
         for name, role in pack.roles.items():
-            if name not in serving or serving[name].roles[name] != role:
+            if name not in holders or holders[name].roles[name] != role:
                 return False
             for file in role.files:
-                serving[name].read(file)
+                holders[name].read(file)
     except ModelError:
         return False
     return bool(pack.roles)

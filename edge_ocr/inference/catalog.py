@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from edge_ocr.errors import ModelError
@@ -12,6 +13,7 @@ SHIPPED = Path(__file__).parent.parent / "models"
 BUILTIN = "builtin"
 PLATE_READER = "ppocr-v6-small"
 """The pack that reads plate text once it is installed."""
+_PLATE_ROLES = ("line_finder", "text")
 UPDATES = "updates"
 """Among the installed packs, the folder of those that `models install` has put in force."""
 UPDATE_NAME = re.compile(r"update-(\d+)-.*")
@@ -82,7 +84,11 @@ def _installed_layers() -> list[Pack]:
     folders = [_pack_folders().get(PLATE_READER), *update_folders().values()]
     packs = [pack for folder in folders if folder and (pack := _unless_damaged(folder))]
     # An update of every built-in role must not push out the better plate reader.
-    return sorted(packs, key=lambda pack: "line_finder" in pack.roles)
+    return packs + [
+        replace(pack, roles={name: role for name, role in pack.roles.items() if name in _PLATE_ROLES})
+        for pack in packs
+        if "line_finder" in pack.roles
+    ]
 
 
 def packs_by_role(choice: str | os.PathLike[str] | None) -> dict[str, Pack]:

@@ -93,6 +93,15 @@ def test_every_role_is_checked_and_the_plate_reader_keeps_its_own(tmp_path):
     assert status == 3
     assert install(with_role(pack, "detector", provenance={}))[0] == 0
     assert [serving(role) for role in ("detector", "line_finder")] == ["update-1-builtin", PLATE_READER]
+    assert (serving("text"), "in force already" in install(pack)[1]) == (PLATE_READER, True)
+
+
+def test_a_later_update_replaces_the_register_of_one_that_also_reads_plates(tmp_path):
+    first = update(tmp_path / "first")
+    replace(first, roles=first.roles | {"line_finder": first.roles["register"]}).save()
+    put(first)
+    put(update(tmp_path / "second"))
+    assert (serving(), serving("line_finder")) == ("update-2-second", "update-1-first")
 
 
 def test_a_detector_that_finds_nothing_is_refused(tmp_path):
