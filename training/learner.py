@@ -23,10 +23,11 @@ class Learner:
     def __init__(self, recipe: Recipe, device: torch.device, rate: float | None, distributed: bool) -> None:
         self.recipe, self.samples = recipe, 0
         self.network = recipe.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimizer = Optimizer(self.network, rate or recipe.rate)
+        self._bfloat16 = _has_fast_bfloat16(device)
+        precision = torch.bfloat16 if self._bfloat16 else torch.float32
+        self.optimizer = Optimizer(self.network, rate or recipe.rate, precision)
         self._called = nn.parallel.DistributedDataParallel(self.network) if distributed else self.network
         self._share, self._loss = (torch.zeros((), device=device) for _ in range(2))
-        self._bfloat16 = _has_fast_bfloat16(device)
 
     def _step(self, batch: Batch) -> None:
         self.network.zero_grad()

@@ -1,5 +1,6 @@
 """Muon for the hidden matrices and AdamW for the rest, on one schedule."""
 
+import math
 from typing import Any
 
 import torch
@@ -8,6 +9,8 @@ from torch import Tensor, nn
 _WARM_UP_STEPS = 200
 _COOL_DOWN_SHARE = 0.4
 _LARGEST_GRADIENT_NORM = 2.0
+_MOMENTUM, _WEIGHT_DECAY = 0.95, 0.05
+_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 
 
 def rate_share(step: int, progress: float) -> float:
@@ -20,8 +23,36 @@ def _as_matrix(tensor: Tensor) -> Tensor:
     return tensor.permute(0, 2, 3, 1).view(len(tensor), -1) if tensor.ndim == 4 else tensor
 
 
+class _Muon(torch.optim.Optimizer):
+    """Jordan et al.'s optimizer. Torch's own works in bfloat16, which crawls on a CPU without it."""
+
+    def __init__(self, matrices: list[Tensor], rate: float, precision: torch.dtype) -> None:
+        super().__init__(matrices, {})
+        self._rate, self._precision = rate, precision
+
+    def _orthogonalized(self, matrix: Tensor) -> Tensor:
+        if len(matrix) > matrix.shape[1]:
+            return self._orthogonalized(matrix.T).T
+        linear, cubic, quintic = _NEWTON_SCHULZ
+        matrix = (matrix / matrix.norm().clamp(min=1e-7)).to(self._precision)
+        for _ in range(5):
+            gram = matrix @ matrix.T
+            matrix = matrix.addmm(gram.addmm(gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+        return matrix
+
+    def step(self) -> None:  # type: ignore[override]
+        for matrix in self.param_groups[0]["params"]:
+            if not self.state[matrix]:
+                self.state[matrix]["momentum"] = torch.zeros_like(matrix)
+            momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
+            update = self._orthogonalized(matrix.grad.lerp(momentum, _MOMENTUM))
+            # Sized as AdamW's updates are, so that one rate serves both.
+            length = self._rate * 0.2 * math.sqrt(max(matrix.shape))
+            matrix.mul_(1 - self._rate * _WEIGHT_DECAY).sub_(update, alpha=length)
+
+
 class Optimizer:
-    def __init__(self, network: nn.Module, rate: float) -> None:
+    def __init__(self, network: nn.Module, rate: float, precision: torch.dtype) -> None:
         self.weights: list[Tensor] = []
         self.hidden, others = [], []
         for name, weight in network.named_parameters():
@@ -35,7 +66,7 @@ class Optimizer:
                 self.hidden.append((weight, _as_matrix(weight.detach())))
         matrices = [matrix for _, matrix in self.hidden]
         self.parts: list[torch.optim.Optimizer] = [
-            torch.optim.Muon(matrices, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+            _Muon(matrices, rate, precision),
             torch.optim.AdamW(
                 others, rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True, capturable=others[0].is_cuda
             ),

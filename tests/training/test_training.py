@@ -21,6 +21,7 @@ from edge_ocr.simulation.dice import Dice
 from edge_ocr.simulation.faces import Region
 from training.ctc import ctc_loss
 from training.feed import Batches, feed
+from training.optimizer import Optimizer
 from training.recipes import BUILTIN_RECIPES, RECIPES
 from training.recipes.detector import object_targets, text_targets
 from training.trainer import Run, train
@@ -77,6 +78,21 @@ def test_a_reused_batch_is_varied_keeps_its_labels_and_is_not_used_too_often():
     assert 4 <= len(by_labels) < 12
     for first, *repeats in by_labels.values():
         assert all(0 < (repeat - first).abs().mean() < 25 for repeat in repeats)
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (40, 12)])
+def test_hidden_matrices_move_as_under_torchs_muon(shape):
+    torch.manual_seed(0)
+    ours = torch.nn.Linear(*shape)
+    theirs = ours.weight.detach().clone()
+    optimizer = Optimizer(ours, 0.1, torch.float32)
+    reference = torch.optim.Muon([theirs], 0.05, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+    for _ in range(4):
+        theirs.grad = torch.randn_like(theirs) / 100
+        ours.weight.grad, ours.bias.grad = theirs.grad.clone(), torch.zeros_like(ours.bias)
+        optimizer.step(torch.tensor(0.5))
+        reference.step()
+    torch.testing.assert_close(ours.weight.detach(), theirs, atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize("seed", range(20))
