@@ -14,6 +14,8 @@ _RISE, _LEAN, _SAG = 0.25, 0.12, 0.12
 def spoiled(line: Image, dice: Dice, level: float) -> Image:
     """Blur, and a strip such as a cable or a tie across every few characters."""
     height, width = line.shape[:2]
+    # At full contrast, a black or white strip hides only what it covers.
+    line = cv2.normalize(line, line.copy(), 0, 255, cv2.NORM_MINMAX)
     half = _COVER_THICKNESS * level * height / 2
     count = max(1, round(width / height / 3))
     for index in range(count):

@@ -32,6 +32,7 @@ _CLASSES = len(TEXT_CHARSET) + 1
 _WIDTHS = {96: 3, 160: 4, 288: 2}
 # The attention decoder takes a step for every place of a label, used or not.
 _LEAST_COLUMNS_PER_CHARACTER = 8
+_CLEAN_SEVERITIES = 0.1, 0.7
 _TILTED_SHARE = 0.2
 _HIGHEST_LEVEL = 3.3
 
@@ -108,6 +109,7 @@ def _src_gan(size: Size, joint: bool) -> SrcGan:
 
 
 def _line(dice: Dice, assets: Assets, width: int, severity: float | None) -> tuple[Image, str]:
+    severity = dice.uniform(*_CLEAN_SEVERITIES) if severity is None else severity
     while True:
         line, text = line_sample(dice, assets, width, LINE_HEIGHT, severity)
         if len(text) < width // _LEAST_COLUMNS_PER_CHARACTER:
@@ -170,7 +172,10 @@ class RestoringRecipe(PublishedRecipe):
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         clean, damaged, labels = batch
         logits, restoration = network(clean, damaged)
-        total: Tensor = ctc_loss(logits, labels) + sum(restoration.values())
+        # The paper weighs all terms alike, with the CTC loss of a whole line. Ours is per character.
+        total: Tensor = (
+            ctc_loss(logits, labels) + sum(restoration.values()) * len(labels) / (labels > 0).sum()
+        )
         return total
 
     def deployed(self, network: nn.Module) -> nn.Module:
