@@ -133,7 +133,8 @@ class PublishedRecipe(TextRecipe):
         count = COLUMNS_PER_BATCH * self.batch_scale // width // 2 * 2
         severity = self.severity(step)
         lines, labels = zip(*(_line(dice, assets, width, severity) for _ in range(count)), strict=True)
-        damaged = [spoiled(line, dice, dice.uniform(0.5, _HIGHEST_LEVEL)) for line in lines]
+        highest = _HIGHEST_LEVEL if severity is None else 1
+        damaged = [spoiled(line, dice, dice.uniform(0.5, highest)) for line in lines]
         return (
             *(torch.from_numpy(np.stack([line_input(x, width) for x in part])) for part in (lines, damaged)),
             self.classes(labels, width // _LEAST_COLUMNS_PER_CHARACTER),
