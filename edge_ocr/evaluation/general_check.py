@@ -55,6 +55,13 @@ class Figure:
         )
 
 
+def right_readings(label: str) -> list[str]:
+    """Of a rendered window. A last wheel may count as either neighbour."""
+    text = label.removesuffix(WHEEL_MARK)
+    turns = (-1, 1) if text != label and text[-1:].isdigit() else ()
+    return [text, *(counted_on(text, turn) for turn in turns)]
+
+
 def _registers(models: Models) -> list[Measure]:
     dice, right, wrong = Dice(_SEED), 0, 0
     for _ in range(_WINDOWS // _BATCH):
@@ -63,10 +70,8 @@ def _registers(models: Models) -> list[Measure]:
         ]
         pictures, labels = zip(*drawn, strict=True)
         for label, seen in zip(labels, models.registers.read_windows(pictures), strict=True):
-            text = label.removesuffix(WHEEL_MARK)
-            turns = (-1, 0, 1) if text != label and text[-1:].isdigit() else ()
             if not seen.refusal:
-                is_right = seen.text in [text, *(counted_on(text, turn) for turn in turns)]
+                is_right = seen.text in right_readings(label)
                 right, wrong = right + is_right, wrong + (not is_right)
     return [
         Measure("windows accepted and right", 100 * right / _WINDOWS, 8),
