@@ -46,18 +46,16 @@ def _completed(
 
     Each window comes with whether its extent is still in doubt.
     """
-    probes = [
-        _lengthened(w.quad, *ends) for w in windows for ends in ((False, False), (True, False), (False, True))
-    ]
-    looks = reader.read_windows([cut_window(picture, probe) for probe in probes])
+    plains = reader.read_windows([cut_window(picture, window.quad) for window in windows])
     completed = []
-    for index, window in enumerate(windows):
-        plain, *longer = looks[3 * index : 3 * index + 3]
-        left, right = (
-            look.confidence * (_digits(plain) in _digits(look)[cut])
-            for look, cut in zip(longer, (np.s_[1:], np.s_[:-1]), strict=True)
-        )
+    for window, plain in zip(windows, plains, strict=True):
         if len(_digits(plain)) >= _FEWEST_DIGITS:
+            probes = [_lengthened(window.quad, *ends) for ends in ((True, False), (False, True))]
+            longer = reader.read_windows([cut_window(picture, probe) for probe in probes])
+            left, right = (
+                look.confidence * (_digits(plain) in _digits(look)[cut])
+                for look, cut in zip(longer, (np.s_[1:], np.s_[:-1]), strict=True)
+            )
             quad = _lengthened(window.quad, left >= _SURE_PROBE, right >= _SURE_PROBE)
             unsettled = any(_DOUBTFUL_PROBE < confidence < _SURE_PROBE for confidence in (left, right))
             completed.append((replace(window, quad=quad), unsettled))

@@ -12,6 +12,7 @@ from edge_ocr.language.guide import Guide
 
 _NEGLIGIBLE, _NEGLIGIBLE_PATH = 5e-4, 2e-5
 _UNGUIDED_PATHS = 16
+_SHARE_OF_THE_WEAKEST = 0.5
 
 Options = Sequence[Sequence[tuple[int, float]]]
 """For each step, its classes with their probabilities."""
@@ -40,9 +41,12 @@ def beam_search(
             certain *= step_options[0][1]
             continue
         extended: dict[tuple[str, int], float] = defaultdict(float)
+        # Each path goes on by the step's best class, so this much is enough to fill a full beam.
+        filling = min(paths.values()) * max(p for _, p in step_options) if len(paths) == width else 0.0
+        least = max(negligible, filling * _SHARE_OF_THE_WEAKEST) if negligible else 0.0
         for (text, last), so_far in paths.items():
             for index, p in step_options:
-                if (joint := so_far * p) > negligible:
+                if (joint := so_far * p) > least:
                     extended[text + charset[index - 1] if index and index != last else text, index] += joint
         paths = strongest(extended, width, lambda path: guide.score(path[0], finished=False))
     strings: dict[str, float] = defaultdict(float)
