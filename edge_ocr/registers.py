@@ -8,12 +8,14 @@ import numpy as np
 from calibration.geometry import Image, Quad, grow, quad_size, rectify
 from edge_ocr.inference.detector import Detection
 from edge_ocr.inference.models import Models
-from edge_ocr.inference.register_reader import Candidates, RegisterReader
+from edge_ocr.inference.register_reader import Candidates, RegisterReader, form_refusal
 from edge_ocr.results import Register, corners_of, quad_of
 
 WINDOW_MARGINS = (0.2, 0.06)
 """Added along and across a window, in heights, so that a corner a little off cuts no digit."""
 
+# For the mean of several cuts, by benchmarks/threshold.py. The service reads one cut, and asks for more.
+_LEAST_CONFIDENCE = 0.8
 _SURE_WINDOW_SCORE = 0.5
 _PROBE_REACH = 1.0
 _DOUBTFUL_PROBE, _SURE_PROBE = 0.3, 0.85
@@ -21,7 +23,8 @@ _FEWEST_DIGITS = 3
 
 
 def register_of(candidates: Candidates, quad: Quad, doubt: str | None = None) -> Register:
-    reason = candidates.refusal or doubt
+    unsure = "uncertain" if candidates.confidence < _LEAST_CONFIDENCE else None
+    reason = form_refusal(candidates.text) or unsure or doubt
     confidence = round(candidates.confidence, 4)
     return Register(candidates.text, confidence, reason is None, reason, candidates.kind, corners_of(quad))
 

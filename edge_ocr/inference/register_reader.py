@@ -17,8 +17,9 @@ from edge_ocr.inference.pack import Role
 
 ACCEPT_CONFIDENCE = 0.9
 
-# Margins along and across a window, in heights. A misread rarely survives a different cut.
-_VIEWS = ((0.0, 0.0), (0.15, 0.06), (0.4, 0.0))
+# Margins along and across a window, in heights. A misread rarely survives a different cut,
+# and the closer one enlarges small decimals.
+_VIEWS = ((0.0, 0.0), (0.15, -0.06), (0.4, 0.0))
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
