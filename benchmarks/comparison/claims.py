@@ -91,7 +91,8 @@ def requirements(trials: Trials) -> Iterator[tuple[str, str, bool]]:
     }
     where = max(rises, key=lambda where: rises[where].value)
     yield (
-        "SRC-GAN has no more wrong among accepted than CRNN, under any harm",
+        "No interval shows SRC-GAN with more wrong among accepted than CRNN",
         f"{rises[where].as_difference()}, {where.lower()}",
-        rises[where].value <= 0,
+        # Of seven differences between two equal models, some would lie above zero by chance.
+        all(rise.interval[0] <= 0 for rise in rises.values()),
     )

@@ -27,6 +27,12 @@ def _drawn(pixels: torch.Tensor) -> Image:
     return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
 
 
+def _framed(line: Image) -> Image:
+    large = cv2.resize(line, None, fx=_SCALE, fy=_SCALE)
+    margins = (0, _GAP), (_GAP, _GAP + _SCALE * _WIDTH - large.shape[1]), (0, 0)
+    return np.pad(large, margins, constant_values=255)
+
+
 def _attention_maps(network: Any, pictures: torch.Tensor) -> Image:
     """Where it looked for each character, in three colours by turns."""
     encoded, previous = network.encode(pictures), torch.zeros(1, dtype=torch.long)
@@ -35,7 +41,7 @@ def _attention_maps(network: Any, pictures: torch.Tensor) -> Image:
         scores, *state = network.step(*encoded, previous, *state)
         if not (previous := scores.argmax(1)):
             break
-        share = cv2.resize((state[2][0] / state[2].max()).numpy(), (_WIDTH, LINE_HEIGHT))[..., None]
+        share = cv2.resize((state[2][0] / state[2].max()).numpy(), canvas.shape[1::-1])[..., None]
         canvas += 0.7 * share * (_COLOURS[place % len(_COLOURS)] - canvas)
     return canvas.astype(np.uint8)
 
@@ -48,16 +54,10 @@ def _panel(
         line, text = line_sample(dice, builtin_assets(), _WIDTH, LINE_HEIGHT, _SEVERITY)
         if len(text) >= _FEWEST_CHARACTERS:
             fitted = fit_line(harm(line, dice), LINE_HEIGHT, _WIDTH)
-            pictures = torch.from_numpy(line_input(fitted, _WIDTH)[None])
-            pair = (
-                cv2.resize(one, None, fx=_SCALE, fy=_SCALE)
-                for one in (_drawn(unit_range(pictures)), inside(pictures))
-            )
-            rows.append(
-                np.hstack(
-                    [np.pad(one, ((0, _GAP), (_GAP, _GAP), (0, 0)), constant_values=255) for one in pair]
-                )
-            )
+            # Padded as the unit would: the transformer's moves depend on it.
+            width = -(-fitted.shape[1] // LINE_HEIGHT) * LINE_HEIGHT
+            pictures = torch.from_numpy(line_input(fitted, width)[None])
+            rows.append(np.hstack([_framed(_drawn(unit_range(pictures))), _framed(inside(pictures))]))
     heading = np.full((LINE_HEIGHT, rows[0].shape[1], 3), 255, np.uint8)
     cv2.putText(heading, title, (_GAP, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA)
     return np.vstack([heading, *rows])
