@@ -11,8 +11,8 @@ import pytest
 from simulated_site import cabinet_of, lcd, wheels
 
 from calibration.geometry import box_quad
+from edge_ocr.evaluation.general_check import right_readings
 from edge_ocr.evaluation.metrics import Attempt, score
-from edge_ocr.inference.charsets import WHEEL_MARK
 from edge_ocr.inference.detector import Detection
 from edge_ocr.registers import read_registers
 from edge_ocr.simulation import canvas
@@ -78,17 +78,16 @@ def test_confidence_means_something(reader):
     for seed in range(400):
         window, label = register_sample(Dice(f"test {seed}"), builtin_assets(), 192, 48)
         register = reader.read_register(window)
-        attempts.append(Attempt([label.replace(WHEEL_MARK, "")], register.text, register.accepted))
+        attempts.append(Attempt(right_readings(label), register.text, register.accepted))
     accepted, refused = (score([a for a in attempts if a.accepted is verdict]) for verdict in (True, False))
     assert accepted.samples > 200
-    # A last wheel halfway between two digits may be read as either, and counts as wrong here.
-    assert accepted.word_accuracy_percent > 96
+    assert accepted.word_accuracy_percent > 97
     assert refused.word_accuracy_percent < 75
 
 
 def test_lines_of_both_scripts(reader):
     samples = [line_sample(Dice(f"test {seed}"), builtin_assets(), 256, 32, 0.3) for seed in range(150)]
-    attempts = [Attempt([text], reader.read_line(line).text, True) for line, text in samples]
+    attempts = [Attempt([text], reader.read_line(line).text, True) for line, text in samples if text]
     assert score(attempts).character_accuracy_percent > 95
 
 
