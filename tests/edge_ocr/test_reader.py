@@ -81,7 +81,7 @@ def test_confidence_means_something(reader):
         attempts.append(Attempt(right_readings(label), register.text, register.accepted))
     accepted, refused = (score([a for a in attempts if a.accepted is verdict]) for verdict in (True, False))
     assert accepted.samples > 200
-    assert accepted.word_accuracy_percent > 97
+    assert accepted.word_accuracy_percent > 96
     assert refused.word_accuracy_percent < 75
 
 

@@ -33,7 +33,7 @@ _WIDTHS = {96: 3, 160: 4, 288: 2}
 # The attention decoder takes a step for every place of a label, used or not.
 _LEAST_COLUMNS_PER_CHARACTER = 8
 _CLEAN_SEVERITIES = 0.1, 0.7
-_TILTED_SHARE = 0.2
+_TILTED_SHARE, _GROWTH_PER_TILT_LEVEL = 0.2, 0.3
 _HIGHEST_LEVEL = 3.3
 
 
@@ -110,12 +110,15 @@ def _src_gan(size: Size, joint: bool) -> SrcGan:
 
 def _line(dice: Dice, assets: Assets, width: int, severity: float | None) -> tuple[Image, str]:
     severity = dice.uniform(*_CLEAN_SEVERITIES) if severity is None else severity
+    tilt = dice.uniform(0.5, _HIGHEST_LEVEL) * dice.chance(_TILTED_SHARE)
+    # A tilted line shrinks to fit the height, and must still fill the width as a real crop does.
+    length = round(width * (1 + _GROWTH_PER_TILT_LEVEL * tilt))
     while True:
-        line, text = line_sample(dice, assets, width, LINE_HEIGHT, severity)
+        line, text = line_sample(dice, assets, length, LINE_HEIGHT, severity)
         if len(text) < width // _LEAST_COLUMNS_PER_CHARACTER:
             break
-    if dice.chance(_TILTED_SHARE):
-        line = fit_line(tilted_line(line, dice, dice.uniform(0.5, _HIGHEST_LEVEL)), LINE_HEIGHT, width)
+    if tilt:
+        line = fit_line(tilted_line(line, dice, tilt), LINE_HEIGHT, width)
     return line, text
 
 
