@@ -75,8 +75,7 @@ class Reader:
     def read_register(self, image: ImageSource) -> Register:
         """Read a picture that is already one display window."""
         picture = load_image(image)
-        (candidates,) = self.models.registers.read(picture, [_whole(picture)])
-        return register_of(candidates, _whole(picture))
+        return register_of(self.models.registers.read_crop(picture), _whole(picture))
 
     def read_line(self, image: ImageSource) -> Line:
         """Read a picture that is already one line of text."""

@@ -8,14 +8,14 @@ import numpy as np
 from calibration.geometry import Image, Quad, grow, quad_size, rectify
 from edge_ocr.inference.detector import Detection
 from edge_ocr.inference.models import Models
-from edge_ocr.inference.register_reader import Candidates, RegisterReader, form_refusal
+from edge_ocr.inference.register_reader import Candidates, RegisterReader
 from edge_ocr.results import Register, corners_of, quad_of
 
 WINDOW_MARGINS = (0.2, 0.06)
 """Added along and across a window, in heights, so that a corner a little off cuts no digit."""
 
 # For the mean of several cuts, by benchmarks/threshold.py. The service reads one cut, and asks for more.
-_LEAST_CONFIDENCE = 0.8
+PHOTO_CONFIDENCE = 0.8
 _SURE_WINDOW_SCORE = 0.5
 _PROBE_REACH = 1.0
 _DOUBTFUL_PROBE, _SURE_PROBE = 0.3, 0.85
@@ -23,8 +23,7 @@ _FEWEST_DIGITS = 3
 
 
 def register_of(candidates: Candidates, quad: Quad, doubt: str | None = None) -> Register:
-    unsure = "uncertain" if candidates.confidence < _LEAST_CONFIDENCE else None
-    reason = form_refusal(candidates.text) or unsure or doubt
+    reason = candidates.refusal_under(PHOTO_CONFIDENCE) or doubt
     confidence = round(candidates.confidence, 4)
     return Register(candidates.text, confidence, reason is None, reason, candidates.kind, corners_of(quad))
 
@@ -35,6 +34,10 @@ def cut_window(image: Image, window: Quad) -> Image:
 
 def _digits(candidates: Candidates) -> str:
     return re.sub(r"\D", "", candidates.text)
+
+
+def _has_row(candidates: Candidates) -> bool:
+    return len(_digits(candidates)) >= _FEWEST_DIGITS
 
 
 def _lengthened(window: Quad, left: bool, right: bool) -> Quad:
@@ -50,14 +53,18 @@ def _completed(
     Each window comes with whether its extent is still in doubt.
     """
     plains = reader.read_windows([cut_window(picture, window.quad) for window in windows])
-    completed = []
+    probes = [
+        cut_window(picture, _lengthened(window.quad, *ends))
+        for window, plain in zip(windows, plains, strict=True)
+        if _has_row(plain)
+        for ends in ((True, False), (False, True))
+    ]
+    longer, completed = iter(reader.read_windows(probes)), []
     for window, plain in zip(windows, plains, strict=True):
-        if len(_digits(plain)) >= _FEWEST_DIGITS:
-            probes = [_lengthened(window.quad, *ends) for ends in ((True, False), (False, True))]
-            longer = reader.read_windows([cut_window(picture, probe) for probe in probes])
+        if _has_row(plain):
             left, right = (
                 look.confidence * (_digits(plain) in _digits(look)[cut])
-                for look, cut in zip(longer, (np.s_[1:], np.s_[:-1]), strict=True)
+                for look, cut in ((next(longer), np.s_[1:]), (next(longer), np.s_[:-1]))
             )
             quad = _lengthened(window.quad, left >= _SURE_PROBE, right >= _SURE_PROBE)
             unsettled = any(_DOUBTFUL_PROBE < confidence < _SURE_PROBE for confidence in (left, right))
@@ -79,8 +86,7 @@ def read_registers(reader: RegisterReader, picture: Image, windows: list[Detecti
     read = reader.read(picture, [grow(window.quad, *WINDOW_MARGINS) for window, _ in completed])
     ranked = []
     for (window, unsettled), candidates in zip(completed, read, strict=True):
-        has_row = len(_digits(candidates)) >= _FEWEST_DIGITS
-        doubt = None
+        has_row, doubt = _has_row(candidates), None
         if _runs_off(window.quad, picture):
             doubt = "cut_off"
         elif window.score < _SURE_WINDOW_SCORE or unsettled or not has_row:

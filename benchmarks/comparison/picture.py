@@ -9,13 +9,12 @@ import numpy as np
 import torch
 
 from calibration.geometry import Image
-from edge_ocr.inference.preprocess import LINE_HEIGHT, fit_line
+from edge_ocr.inference.preprocess import LINE_HEIGHT, fit_line, line_input
 from edge_ocr.simulation.assets import builtin_assets
 from edge_ocr.simulation.dice import Dice
 from edge_ocr.simulation.lines import line_sample
 from edge_ocr.simulation.spoiling import spoiled, tilted_line
 from training.networks.blocks import unit_range
-from training.recipes.readers import line_input
 
 _WIDTH, _ROWS, _SCALE, _GAP = 160, 4, 2, 6
 _SEVERITY, _FEWEST_CHARACTERS, _LEVEL = 0.3, 5, 2.5

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from edge_ocr.evaluation.crops import Crop
-from edge_ocr.inference.register_reader import Candidates, RegisterReader, counted_on
+from edge_ocr.inference.register_reader import RegisterReader, counted_on
+from edge_ocr.registers import PHOTO_CONFIDENCE
 from edge_ocr.service.displays import settled
 from edge_ocr.validation.formats import decode
 
@@ -47,11 +48,13 @@ class Comparison:
         return self.faults() or [f"{new} crops read right in all, against {old}"] * (new < old)
 
 
-def _accepted(crop: Crop, seen: Candidates) -> str | None:
+def _accepted(crop: Crop, reader: RegisterReader) -> str | None:
     """As the service would take it, or for a crop with no format, as `read` would."""
+    picture = crop.picture
     if not crop.format:
-        return None if seen.refusal else seen.text
-    value = decode(seen, crop.format).value
+        seen = reader.read_crop(picture)
+        return None if seen.refusal_under(PHOTO_CONFIDENCE) else seen.text
+    value = decode(settled(reader, picture, *reader.read_windows([picture])), crop.format).value
     return None if value is None else f"{value:f}"
 
 
@@ -64,9 +67,9 @@ def _is_right(crop: Crop, text: str) -> bool:
 def tallies(reader: RegisterReader, crops: Sequence[Crop]) -> dict[str, Tally]:
     by_display: dict[str, Tally] = defaultdict(Tally)
     for crop in crops:
-        picture, tally = crop.picture, by_display[crop.display if crop.format else "crops"]
+        tally = by_display[crop.display if crop.format else "crops"]
         tally.crops += 1
-        if text := _accepted(crop, settled(reader, picture, *reader.read_windows([picture]))):
+        if text := _accepted(crop, reader):
             if _is_right(crop, text):
                 tally.right += 1
             else:

@@ -14,13 +14,13 @@ def fit_line(line: Image, height: int, widest: int) -> Image:
     return resize(line, min(max(width, height // 4), widest), height)
 
 
-def full_range_grey(line: Image) -> Image:
-    """Stretch the contrast before padding, so that a line reads the same in any batch."""
-    grey = line if line.ndim == 2 else cv2.cvtColor(line, cv2.COLOR_BGR2GRAY)
-    return cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX)[..., None]
+def line_input(line: Image, width: int, channels: int = 1) -> Image:
+    """Filled up to `width` with mid-grey, which every reader normalizes to zero.
 
-
-def pad_line(line: Image, width: int) -> Image:
-    """Fill up to `width` with mid-grey, which every reader normalizes to zero."""
+    A grey reader gets the full range of contrast first, so that the padding has no say in it.
+    """
+    if channels == 1:
+        grey = line if line.ndim == 2 else cv2.cvtColor(line, cv2.COLOR_BGR2GRAY)
+        line = cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX)
     padded = cv2.copyMakeBorder(line, 0, 0, 0, width - line.shape[1], cv2.BORDER_CONSTANT, value=(128,) * 3)
-    return padded.reshape(line.shape[0], width, line.shape[2])
+    return padded.reshape(len(line), width, channels)

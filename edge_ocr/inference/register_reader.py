@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from calibration.geometry import Image, Quad, grow, rectify, resize
+from calibration.geometry import Image, Quad, box_quad, grow, rectify, resize
 from edge_ocr.inference.backends import Graph
 from edge_ocr.inference.charsets import ILLEGIBLE, WHEEL_MARK
 from edge_ocr.inference.ctc import likely_strings
@@ -64,9 +64,12 @@ class Candidates:
             confidence += max(self.texts.get(counted_on(text, step), 0.0) for step in (-1, 1))
         return min(confidence, 1.0)
 
+    def refusal_under(self, least_confidence: float) -> str | None:
+        return form_refusal(self.text) or ("uncertain" if self.confidence < least_confidence else None)
+
     @property
     def refusal(self) -> str | None:
-        return form_refusal(self.text) or ("uncertain" if self.confidence < ACCEPT_CONFIDENCE else None)
+        return self.refusal_under(ACCEPT_CONFIDENCE)
 
 
 def form_refusal(text: str) -> str | None:
@@ -109,3 +112,7 @@ class RegisterReader:
         return [
             Candidates.mean(looks[start : start + len(_VIEWS)]) for start in range(0, len(looks), len(_VIEWS))
         ]
+
+    def read_crop(self, crop: Image) -> Candidates:
+        """Several looks at a picture that is one window."""
+        return self.read(crop, [box_quad(0, 0, *crop.shape[1::-1])])[0]

@@ -10,7 +10,7 @@ from calibration.geometry import Image
 from edge_ocr.inference import attention, ctc
 from edge_ocr.inference.backends import Graph
 from edge_ocr.inference.pack import Role
-from edge_ocr.inference.preprocess import fit_line, full_range_grey, pad_line
+from edge_ocr.inference.preprocess import fit_line, line_input
 from edge_ocr.inference.search import Reading, settled
 from edge_ocr.language.guide import Guide
 
@@ -27,7 +27,7 @@ def line_batches(lines: Sequence[Image], role: Role) -> Iterator[tuple[Sequence[
     for index, line in enumerate(lines):
         fitted = fit_line(line, height, WIDEST_IN_HEIGHTS * height)
         width = -(-fitted.shape[1] // height) * height
-        by_width[width].append((index, pad_line(full_range_grey(fitted) if channels == 1 else fitted, width)))
+        by_width[width].append((index, line_input(fitted, width, channels)))
     for group in by_width.values():
         for start in range(0, len(group), MAX_BATCH):
             indexes, pictures = zip(*group[start : start + MAX_BATCH], strict=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from calibration.geometry import Image, Quad, box_quad
+from calibration.geometry import Image, Quad
 from calibration.quality import Quality
 from edge_ocr.capture.frames import Frame
 from edge_ocr.inference.register_reader import Candidates, RegisterReader
@@ -37,7 +37,7 @@ def _mean(crops: Sequence[Image]) -> Image:
 
 def settled(reader: RegisterReader, crop: Image, first_look: Candidates) -> Candidates:
     if _WORTH_MORE_LOOKS[0] < first_look.confidence < _WORTH_MORE_LOOKS[1]:
-        return reader.read(crop, [box_quad(0, 0, *crop.shape[1::-1])])[0]
+        return reader.read_crop(crop)
     return first_look
 
 

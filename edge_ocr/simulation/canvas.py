@@ -1,10 +1,11 @@
 """Painting on BGR pictures."""
 
 import colorsys
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.geometry import Image, Quad, box_quad, resize
 from edge_ocr.simulation.dice import Dice
@@ -75,6 +76,12 @@ def rounded(canvas: Image, box: Box, radius: float, colour: Colour) -> None:
     for x in (left + r, right - r):
         for y in (top + r, bottom - r):
             cv2.circle(canvas, (x, y), r, colour, cv2.FILLED)
+
+
+def curve(start: NDArray[Any], pull: NDArray[Any], end: NDArray[Any], points: int) -> NDArray[Any]:
+    """A quadratic Bezier curve."""
+    along = np.linspace(0, 1, points)[:, None]
+    return np.asarray((1 - along) ** 2 * start + 2 * along * (1 - along) * pull + along**2 * end)
 
 
 def padded(box: Box, x: float, y: float) -> Box:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from calibration.geometry import Image, Quad, resize
-from edge_ocr.simulation.canvas import blend, greyish
+from edge_ocr.simulation.canvas import blend, curve, greyish
 from edge_ocr.simulation.dice import Dice
 
 _LEVELS = np.arange(256, dtype=np.float32)[:, None] / 255
@@ -110,12 +110,12 @@ def glints(image: Image, dice: Dice, size: float) -> Image:
 def wire(image: Image, dice: Dice, size: float) -> Image:
     """A seal wire, a crack or a run of paint, thinner than would hide a character."""
     height, width = image.shape[:2]
-    x, along = dice.uniform(0, width), np.linspace(0, 1, 12)[:, None]
+    x = dice.uniform(0, width)
     start, bow, end = (
         np.array([x + dice.around(2 * size), height * dice.uniform(top, bottom)])
         for top, bottom in ((-0.2, 0.1), (0, 1), (-0.1, 1.2))
     )
-    path = ((1 - along) ** 2 * start + 2 * along * (1 - along) * bow + along**2 * end).astype(np.int32)
+    path = curve(start, bow, end, 12).astype(np.int32)
     colour = greyish(dice, 0.8, 1) if dice.chance(0.6) else greyish(dice, 0, 0.6)
     thickness = max(1, round(size * dice.uniform(0.03, 0.17)))
     return cv2.polylines(image.copy(), [path], False, colour, thickness, cv2.LINE_AA)

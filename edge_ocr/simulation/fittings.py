@@ -176,12 +176,11 @@ def clutter(image: Image, dice: Dice) -> None:
         x, y, radius = dice.randrange(width), dice.randrange(height), width * dice.log_uniform(0.01, 0.05)
         cv2.circle(image, (x, y), round(radius * dice.uniform(1, 2.2)), greyish(dice, 0, 1), cv2.FILLED)
         bright_metal(image, x, y, radius, dice)
-    along = np.linspace(0, 1, 16)[:, None]
     for _ in range(dice.randint(0, 3)):
         start, bend, end = (
             np.array([dice.uniform(-0.2, 1.2) * width, dice.uniform(-0.2, 1.2) * height]) for _ in range(3)
         )
-        path = (1 - along) ** 2 * start + 2 * along * (1 - along) * bend + along**2 * end
+        path = canvas.curve(start, bend, end, 16)
         thickness = max(1, round(width * dice.log_uniform(0.004, 0.03)))
         for strand in range(dice.randint(1, 5)):
             points = (path + strand * thickness * 1.3).astype(np.int32)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
 from calibration.geometry import Image
-from edge_ocr.inference.preprocess import LINE_HEIGHT, fit_line
+from edge_ocr.inference.preprocess import LINE_HEIGHT, fit_line, line_input
 from edge_ocr.simulation.assets import Assets
 from edge_ocr.simulation.dice import Dice
 from edge_ocr.simulation.grammar import TEXT_CHARSET
@@ -26,7 +26,7 @@ from training.networks.crnn import Crnn, resnet_encoder, vgg_encoder
 from training.networks.src_gan import RestoringReader, SrcGan
 from training.networks.stn import Rectifier
 from training.recipes.base import Batch, Outputs, Recipe
-from training.recipes.readers import COLUMNS_PER_BATCH, TextRecipe, line_input
+from training.recipes.readers import COLUMNS_PER_BATCH, TextRecipe
 
 _CLASSES = len(TEXT_CHARSET) + 1
 _WIDTHS = {96: 3, 160: 4, 288: 2}

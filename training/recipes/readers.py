@@ -9,13 +9,7 @@ from torch import Tensor, nn
 
 from calibration.geometry import Image
 from edge_ocr.inference.charsets import REGISTER_CHARSET
-from edge_ocr.inference.preprocess import (
-    LINE_HEIGHT,
-    REGISTER_HEIGHT,
-    REGISTER_WIDTH,
-    full_range_grey,
-    pad_line,
-)
+from edge_ocr.inference.preprocess import LINE_HEIGHT, REGISTER_HEIGHT, REGISTER_WIDTH, line_input
 from edge_ocr.simulation.assets import Assets
 from edge_ocr.simulation.dice import Dice
 from edge_ocr.simulation.grammar import TEXT_CHARSET
@@ -80,10 +74,6 @@ class RegisterRecipe(CtcRecipe):
 
     def graph_outputs(self, network: nn.Module, pictures: Tensor) -> tuple[Tensor, ...]:
         return (network(pictures).softmax(2),)
-
-
-def line_input(line: Image, width: int) -> Image:
-    return pad_line(full_range_grey(line), width)
 
 
 class TextRecipe(CtcRecipe):
