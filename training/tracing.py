@@ -121,8 +121,10 @@ def step_graph(recipe: Recipe, network: AttentionReader) -> onnx.ModelProto:
     def step(
         vectors: Tensor, keys: Tensor, previous: Tensor, state: Tensor, cell: Tensor, focus: Tensor
     ) -> tuple[Tensor, ...]:
-        # The caller starts from zeros, and need not know where the attention begins.
-        focus = torch.where((previous == 0)[:, None, None], network.start(vectors)[2], focus)
+        # The caller starts from zeros, and need not know how the decoder begins.
+        starts, (first_state, first_cell, first_focus) = (previous == 0)[:, None], network.start(vectors)
+        state, cell = torch.where(starts, first_state, state), torch.where(starts, first_cell, cell)
+        focus = torch.where(starts[:, None], first_focus, focus)
         scores, *after = network.step(vectors, keys, previous, state, cell, focus)
         return *scores.exp().topk(_TOP_CLASSES, 1), *after
 

@@ -91,8 +91,7 @@ def requirements(trials: Trials) -> Iterator[tuple[str, str, bool]]:
     }
     where = max(rises, key=lambda where: rises[where].value)
     yield (
-        "No interval shows SRC-GAN with more wrong among accepted than CRNN",
+        "SRC-GAN has no more wrong among accepted than CRNN, in any condition",
         f"{rises[where].as_difference()}, {where.lower()}",
-        # Of seven differences between two equal models, some would lie above zero by chance.
-        all(rise.interval[0] <= 0 for rise in rises.values()),
+        rises[where].value <= 0,
     )

@@ -22,6 +22,7 @@ def line_batches(lines: Sequence[Image], role: Role) -> Iterator[tuple[Sequence[
     """Graph inputs, each with the places of its lines in `lines`."""
     height, _, channels = role.input_shape
     assert height
+    assert channels
     # A line's padding depends on that line alone, so it reads the same in any company.
     by_width: dict[int, list[tuple[int, Image]]] = defaultdict(list)
     for index, line in enumerate(lines):

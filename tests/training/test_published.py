@@ -152,6 +152,6 @@ def test_the_step_graph_spells_what_the_network_would(tmp_path, name):
     encoded = OnnxRuntimeSession(pack.graph_bytes("text", "fp32")).run(pictures.numpy())
     spellings = attention.greedy(attention.StepGraph.of(pack, "text"), encoded, recipe.charset)
     labels = torch.tensor([[recipe.charset.index(c) + 1 for c in one.characters[:10]] for one in spellings])
-    top = network(pictures, labels).softmax(2).max(2)
+    top = network(pictures, labels)[0].softmax(2).max(2)
     assert torch.equal(top.indices, labels)
     np.testing.assert_allclose([one.probabilities[:10] for one in spellings], top.values.detach(), rtol=1e-3)

@@ -4,26 +4,50 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, interpolate, pad
+from torch.nn.functional import conv1d, pad
 
-from training.networks.blocks import convolution, unit_range
+from training.networks.blocks import collapsing, convolution, ctc_head, unit_range
 
-_PAPER_MAP = 4, 13
-_SUMMARY_CHANNELS = 12
+_MAP_ROWS = 4
 _FOCUS_COLUMNS = 9
+# A column of the map is 8 px wide, which leaves CTC no room for a blank between narrow characters.
+_CTC_STEPS_PER_COLUMN = 2
 
 
 class _Summary(nn.Module):
-    """The whole map as one vector, which leaves the attention nothing to choose from."""
+    """The whole map as one vector, which leaves the attention nothing to choose from.
 
-    def __init__(self, channels: int) -> None:
+    As with Sutskever, Vinyals and Le, it is the last cell of an LSTM that reads backwards, so that the start
+    of the line is the freshest, and the decoder begins with that cell.
+    """
+
+    def __init__(self, channels: int, size: int) -> None:
         super().__init__()
-        self.narrow = convolution(channels, _SUMMARY_CHANNELS, kernel=1)
-        self.whole = nn.Conv2d(_SUMMARY_CHANNELS, channels, _PAPER_MAP)
+        self.columns = collapsing(channels, channels, _MAP_ROWS)
+        self.lstm = nn.LSTM(channels, size)
 
     def forward(self, features: Tensor) -> Tensor:
-        summary: Tensor = self.whole(interpolate(self.narrow(features), _PAPER_MAP, mode="bilinear"))
-        return summary
+        backwards = self.columns(features).flatten(1, 2).permute(2, 0, 1).flip(0)
+        with torch.autocast("cuda", enabled=False):
+            cell: Tensor = self.lstm(backwards.float())[1][1]
+        return cell[0, :, :, None, None]
+
+
+class _ColumnReader(nn.Module):
+    """CTC logits from the map, in training only (Kim, Hori and Watanabe).
+
+    They teach the encoder its characters before the decoder has found out where to look.
+    """
+
+    def __init__(self, channels: int, classes: int) -> None:
+        super().__init__()
+        self.columns = collapsing(channels, _CTC_STEPS_PER_COLUMN * channels, _MAP_ROWS)
+        self.head = ctc_head(channels, classes)
+
+    def forward(self, features: Tensor) -> Tensor:
+        columns = self.columns(features).flatten(1, 2).transpose(1, 2)
+        logits: Tensor = self.head(columns.reshape(len(columns), -1, self.head.in_features))
+        return logits
 
 
 class AttentionReader(nn.Module):
@@ -39,27 +63,33 @@ class AttentionReader(nn.Module):
         for inputs, outputs in zip([1, *widths], widths, strict=False):
             layers += [convolution(inputs, outputs), nn.MaxPool2d(2)]
         channels = widths[-1]
-        self.encoder = nn.Sequential(*layers[:-1], *([] if attends else [_Summary(channels)]))
-        self.keys = nn.Conv2d(channels, attention, 1)
+        self.encoder = nn.Sequential(*layers[:-1])
+        self.attends, vector = attends, channels if attends else hidden
+        self.summary = nn.Identity() if attends else _Summary(channels, vector)
+        self.column_reader = _ColumnReader(channels, classes)
+        self.keys = nn.Conv2d(vector, attention, 1)
         self.query = nn.Linear(hidden, attention, bias=False)
         self.from_focus = nn.Linear(_FOCUS_COLUMNS, attention, bias=False)
         self.scorer = nn.Parameter(torch.randn(attention) * 0.3)
         self.embedding = nn.Embedding(classes, symbol)
-        self.cell = nn.LSTMCell(channels + symbol, hidden)
-        self.combine = nn.Sequential(nn.Linear(symbol + hidden + channels, channels), nn.ReLU())
+        self.cell = nn.LSTMCell(vector + symbol, hidden)
+        self.combine = nn.Sequential(nn.Linear(symbol + hidden + vector, channels), nn.ReLU())
         self.head = nn.Linear(channels, classes)
         nn.init.normal_(self.from_focus.weight)
 
+    def _with_keys(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        vectors = self.summary(features)
+        return vectors.permute(0, 2, 3, 1), self.keys(vectors).permute(0, 2, 3, 1)
+
     def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """The vectors and their keys, each shaped (batch, rows, columns, size)."""
-        features = self.encoder(unit_range(pictures))
-        return features.permute(0, 2, 3, 1), self.keys(features).permute(0, 2, 3, 1)
+        return self._with_keys(self.encoder(unit_range(pictures)))
 
     def start(self, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The state, cell and attention map before the first character."""
         count, rows, columns, _ = vectors.shape
-        state = vectors.new_zeros((count, self.cell.hidden_size))
-        return state, state, pad(vectors.new_full((count, rows, 1), 1 / rows), (0, columns - 1))
+        cell = vectors.new_zeros((count, self.cell.hidden_size)) if self.attends else vectors.flatten(1)
+        return cell.tanh(), cell, pad(vectors.new_full((count, rows, 1), 1 / rows), (0, columns - 1))
 
     def _advance(
         self, vectors: Tensor, keys: Tensor, symbol: Tensor, state: Tensor, cell: Tensor, weights: Tensor
@@ -81,14 +111,14 @@ class AttentionReader(nn.Module):
         )
         return self.head(self.combine(seen)).log_softmax(1), state, cell, weights
 
-    def forward(self, pictures: Tensor, labels: Tensor) -> Tensor:
-        """Logits for each place of `labels`, given the true characters before it."""
-        vectors, keys = (part.float().contiguous() for part in self.encode(pictures))
+    def forward(self, pictures: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits for each place of `labels`, given the true characters before it, and the CTC logits."""
+        features = self.encoder(unit_range(pictures))
+        vectors, keys = (part.float().contiguous() for part in self._with_keys(features))
         state, cell, weights = self.start(vectors)
         steps = []
         with torch.autocast(pictures.device.type, enabled=False):
             for symbol in self.embedding(pad(labels, (1, 0))[:, :-1]).unbind(1):
                 seen, state, cell, weights = self._advance(vectors, keys, symbol, state, cell, weights)
                 steps.append(seen)
-        logits: Tensor = self.head(self.combine(torch.stack(steps, 1)))
-        return logits
+        return self.head(self.combine(torch.stack(steps, 1))), self.column_reader(features)

@@ -1,5 +1,7 @@
 """Layers that the networks share. Dense 3x3 kernels suit both CPUs and tensor cores."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -44,6 +46,13 @@ def collapsing(inputs: int, outputs: int, rows: int) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, (rows, 1), bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
     )
+
+
+def ctc_head(features: int, classes: int) -> nn.Linear:
+    head = nn.Linear(features, classes)
+    # Most steps are blank. Left to learn that, LSTMs saturate and take long to recover.
+    nn.init.constant_(head.bias[:1], math.log(2 * classes))
+    return head
 
 
 def unit_range(pictures: Tensor) -> Tensor:

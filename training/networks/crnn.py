@@ -1,12 +1,19 @@
 """The convolutional-recurrent reader of Shi, Bai and Yao, and the encoders that it can have."""
 
-import math
 from collections.abc import Callable, Sequence
 
 from torch import Tensor, nn
 from torch.nn.functional import relu
 
-from training.networks.blocks import BiLstm, Residual, Standardizing, collapsing, convolution, unit_range
+from training.networks.blocks import (
+    BiLstm,
+    Residual,
+    Standardizing,
+    collapsing,
+    convolution,
+    ctc_head,
+    unit_range,
+)
 
 COLUMNS_PER_STEP = 4
 
@@ -16,9 +23,7 @@ class Crnn(nn.Module):
 
     def __init__(self, encoder: nn.Sequential, context: nn.Module, features: int, classes: int) -> None:
         super().__init__()
-        self.encoder, self.context, self.head = encoder, context, nn.Linear(features, classes)
-        # Most steps are blank. Left to learn that, the LSTMs saturate and take long to recover.
-        nn.init.constant_(self.head.bias[:1], math.log(2 * classes))
+        self.encoder, self.context, self.head = encoder, context, ctc_head(features, classes)
 
     def logits(self, encoded: Tensor) -> Tensor:
         """Shaped (batch, steps, classes)."""

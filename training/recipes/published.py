@@ -3,6 +3,7 @@
 All learn from the same batches: rendered lines, the same lines damaged, and their labels.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -35,6 +36,8 @@ _LEAST_COLUMNS_PER_CHARACTER = 8
 _CLEAN_SEVERITIES = 0.1, 0.7
 _TILTED_SHARE, _GROWTH_PER_TILT_LEVEL = 0.2, 0.3
 _HIGHEST_LEVEL = 3.3
+# Without attention the decoder's state must hold a whole line. At 96 it loses all but short words.
+_WHOLE_LINE_STATE = 256
 
 
 @dataclass(frozen=True)
@@ -99,9 +102,8 @@ def _res_crnn(size: Size, rectifies: bool) -> Crnn:
 
 
 def _attention(size: Size, attends: bool) -> AttentionReader:
-    return AttentionReader(
-        size.decoder_widths, size.decoder_hidden, size.symbol, size.map_attention, _CLASSES, attends
-    )
+    hidden = size.decoder_hidden if attends else _WHOLE_LINE_STATE
+    return AttentionReader(size.decoder_widths, hidden, size.symbol, size.map_attention, _CLASSES, attends)
 
 
 def _src_gan(size: Size, joint: bool) -> SrcGan:
@@ -163,9 +165,15 @@ class AttentionRecipe(PublishedRecipe):
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         pictures, _, labels = batch
         up_to_the_end = pad(labels, (1, 0), value=1)[:, :-1] > 0
-        logits = network(pictures, labels).float()
-        losses = cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
-        return (losses * up_to_the_end.flatten()).sum() / up_to_the_end.sum()
+        logits, column_logits = network(pictures, labels)
+        losses = cross_entropy(logits.float().flatten(0, 1), labels.flatten(), reduction="none")
+        spelling = (losses * up_to_the_end.flatten()).sum() / up_to_the_end.sum()
+        return spelling + ctc_loss(column_logits, labels)
+
+    def deployed(self, network: nn.Module) -> nn.Module:
+        shipped = copy.deepcopy(network)
+        del shipped.column_reader
+        return shipped
 
     def graph_outputs(self, network: nn.Module, pictures: Tensor) -> tuple[Tensor, ...]:
         assert isinstance(network, AttentionReader)
