@@ -4,15 +4,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
+from calibration.geometry import box_quad, warp
 from edge_ocr import Reader
 from edge_ocr.evaluation.metrics import Attempt, score
 from edge_ocr.inference.backends.onnx_runtime import OnnxRuntimeSession
 from edge_ocr.inference.catalog import find_pack
 from edge_ocr.inference.golden import Golden
+from edge_ocr.inference.preprocess import fit_line, line_input
 from edge_ocr.simulation.assets import builtin_assets
 from edge_ocr.simulation.dice import Dice
 from edge_ocr.simulation.lines import line_sample
+from training.networks.blocks import unit_range
 from training.packing import write_role
 from training.recipes import RECIPES
 from training.weights import load_weights
@@ -54,3 +58,15 @@ def test_a_pack_holds_the_committed_weights(tmp_path, name):
         golden.findings(outputs), Golden.load(fresh, "text").findings(outputs), strict=True
     ):
         assert (ours.label, ours.firmness) == (theirs.label, pytest.approx(theirs.firmness, abs=1e-3))
+
+
+@pytest.mark.parametrize("fall", [-16, 16])
+def test_the_shipped_transformer_follows_a_slope(fall):
+    rectifier = load_weights(RECIPES["stn-res-crnn"], WEIGHTS / "stn-res-crnn.pt").network.encoder[0]
+    around = box_quad(0, -8, 192, 40)
+    around[:, 1] += np.array([1, -1, -1, 1]) * fall / 2
+    sloping = [line_input(fit_line(warp(line, around, 192, 48), 32, 128), 128) for line, _ in lines(40)]
+    heights = rectifier.control_points(unit_range(torch.from_numpy(np.stack(sloping))))[:, 1].detach()
+    left, *_, right = heights.reshape(len(sloping), 2, -1).mean((0, 1))
+    followed_px = (right - left) / 2 * 48
+    assert followed_px / fall > 0.2

@@ -43,9 +43,11 @@ class Rectifier(nn.Module):
             convolution(width, 2 * width, 2),
             convolution(2 * width, 3 * width, 2),
             convolution(3 * width, 4 * width, 2),
-            nn.Flatten(),
-            nn.Linear(4 * width * rows * columns, 4 * width),
+            # Without a norm here, nearly all of these units die before the recognizer can guide them.
+            nn.Conv2d(4 * width, 4 * width, (rows, columns), bias=False),
+            nn.BatchNorm2d(4 * width),
             nn.ReLU(),
+            nn.Flatten(),
         )
         points = _lattice(2, _POINTS_PER_EDGE)
         self.head = nn.Linear(4 * width, points.numel())
