@@ -11,7 +11,18 @@ import cv2
 import torch
 from comparison.claims import Trials, claims, requirements, searching
 from comparison.picture import write_picture
-from comparison.trials import ALL, ALONE, HARMS, LEXICON, SETS, TRIGRAM, UNHARMED, Trial, load_crops
+from comparison.trials import (
+    ALL,
+    ALONE,
+    HARMS,
+    LEXICON,
+    SETS,
+    TRIGRAM,
+    UNHARMED,
+    Trial,
+    load_crops,
+    time_in_turns,
+)
 
 from training.packing import write_role
 from training.recipes.published import COMPARED
@@ -101,6 +112,7 @@ def main() -> None:
             for name in SEARCHED
             for search in (TRIGRAM, LEXICON)
         }
+        time_in_turns([*alone.values(), *guided.values()])
         filled = tables(alone, guided)
     arguments.page.write_text(with_tables(page, filled), encoding="utf-8")
     write_picture({name: one.network for name, one in trained.items()}, arguments.page.with_suffix(".jpg"))

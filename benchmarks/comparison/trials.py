@@ -1,8 +1,10 @@
 """Reads the real crops with each recognizer, as they are and under damage and tilt."""
 
 import re
+import statistics
 import time
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -37,7 +39,7 @@ HARMS = {
     for level in (1, 2, 3)
 }
 ALONE, TRIGRAM, LEXICON = "picture alone", "trigram", "trigram and lexicon"
-_TIMED_CROPS, _TIMED_ROUNDS = 300, 3
+_TIMED_CROPS, _TIMED_ROUNDS = 300, 7
 _LOOK_ALIKES = str.maketrans("×*хсвагцo,", "xxxcbaru0.")
 
 
@@ -92,6 +94,7 @@ class Trial:
         self.pack, self._reader, self._guide, self._crops = pack, models.text, _guide(search), crops
         assert models.packs["text"] == pack, "another pack has stood in for it"
         self._attempts = cache(self._read)
+        self._seconds: dict[int, list[float]] = defaultdict(list)
 
     def _read(self, where: str) -> Sequence[Attempt]:
         if where == ALL:
@@ -121,12 +124,19 @@ class Trial:
         attempts = self._attempts(where)
         return Estimate.percent([not one.right for one in attempts], [one.accepted for one in attempts])
 
+    def time_crops(self) -> None:
+        for index, crop in enumerate(self._crops[UNHARMED][:_TIMED_CROPS]):
+            started = time.thread_time()
+            self._reader.readings([crop.picture], self._guide)
+            self._seconds[index].append(time.thread_time() - started)
+
     def milliseconds(self) -> float:
         """Processor time for a crop that comes alone, decoding included."""
-        crops, rounds = self._crops[UNHARMED][:_TIMED_CROPS], []
-        for _ in range(_TIMED_ROUNDS):
-            started = time.thread_time()
-            for crop in crops:
-                self._reader.readings([crop.picture], self._guide)
-            rounds.append(time.thread_time() - started)
-        return 1000 * min(rounds) / len(crops)
+        return 1000 * statistics.fmean(map(min, self._seconds.values()))
+
+
+def time_in_turns(trials: Sequence[Trial]) -> None:
+    """So that a slow spell of the machine does not fall on one model."""
+    for _ in range(_TIMED_ROUNDS):
+        for trial in trials:
+            trial.time_crops()
