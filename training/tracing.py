@@ -135,5 +135,5 @@ def step_graph(recipe: Recipe, network: AttentionReader) -> onnx.ModelProto:
     inputs = dict.fromkeys(("vectors", "keys"), by_line)
     inputs |= dict.fromkeys(("previous", "state", "cell"), by_path) | {"focus": by_column}
     outputs = dict.fromkeys(("probabilities", "classes", "next_state", "next_cell"), by_path)
-    example = [*encoded, torch.zeros(1, dtype=torch.long), state, cell.clone(), focus]
+    example = [*encoded, torch.zeros(1, dtype=torch.long), state, cell, focus]
     return simplified(_traced(_Call(step, network), example, inputs, outputs | {"next_focus": by_column}))

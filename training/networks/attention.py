@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv1d, pad
 
-from training.networks.blocks import collapsing, convolution, ctc_head, unit_range
+from training.networks.blocks import collapsing, convolution, ctc_head, run_lstm, unit_range
 
 _MAP_ROWS = 4
 _FOCUS_COLUMNS = 9
@@ -28,8 +28,7 @@ class _Summary(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         backwards = self.columns(features).flatten(1, 2).permute(2, 0, 1).flip(0)
-        with torch.autocast("cuda", enabled=False):
-            cell: Tensor = self.lstm(backwards.float())[1][1]
+        _, cell = run_lstm(self.lstm, backwards)
         return cell[0, :, :, None, None]
 
 

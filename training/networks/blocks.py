@@ -27,6 +27,14 @@ class Residual(nn.Module):
         return features + refined
 
 
+def run_lstm(lstm: nn.LSTM, columns: Tensor) -> tuple[Tensor, Tensor]:
+    """The output of each step, and the last cell."""
+    # Under autocast, cuDNN may pick FP16, in which small gradients vanish.
+    with torch.autocast("cuda", enabled=False):
+        outputs, (_, cell) = lstm(columns.float())
+    return outputs, cell
+
+
 class BiLstm(nn.Module):
     """Over (steps, batch, features), which it keeps."""
 
@@ -35,9 +43,7 @@ class BiLstm(nn.Module):
         self.lstm, self.residual = nn.LSTM(features, features // 2, bidirectional=True), residual
 
     def forward(self, columns: Tensor) -> Tensor:
-        # Under autocast, cuDNN may pick FP16, in which small gradients vanish.
-        with torch.autocast("cuda", enabled=False):
-            context: Tensor = self.lstm(columns.float())[0]
+        context, _ = run_lstm(self.lstm, columns)
         return columns + context if self.residual else context
 
 
